@@ -119,6 +119,7 @@ struct Unit {
     bool is_helper = false;           // runs our own executable, so `reexec` restarts it
     int stop_signal = SIGTERM;
     Duration stop_timeout = 10s;
+    Strings before_start{};          // a command run to its end before each start; its failure stops nothing
     Strings before_host_shutdown{};  // a command run at its turn to stop, running or not, if the host goes down
     std::string install_advice{};    // shown when the program is missing
     Strings explained_by{};  // not dependencies, but `why` asks those that are not ready either; may name absent units

@@ -56,10 +56,11 @@ struct EtcdSeat {
     std::string member_name{}, peer_url{};
     std::string initial_cluster{}, cluster_token{};
     std::string cluster_id{}, member_id{};
+    uint64_t generation = 0;  // of the registry in this member's data; 0 until it is known
 
     bool operator==(const EtcdSeat&) const = default;
 };
-JSON_FIELDS(EtcdSeat, phase, member_name, peer_url, initial_cluster, cluster_token, cluster_id, member_id)
+JSON_FIELDS(EtcdSeat, phase, member_name, peer_url, initial_cluster, cluster_token, cluster_id, member_id, generation)
 
 template <>
 inline constexpr std::string_view stored_name<Roster> = "roster.json";

@@ -63,6 +63,7 @@ struct Paths {
     Path images() const { return agent() / "images"; }
     Path manifests() const { return server() / "manifests"; }
     Path etcd_data() const { return server() / "db/etcd"; }
+    Path snapshots() const { return server() / "db/snapshots"; }
     Path service_account_key() const { return server() / "tls/service-account.key"; }
     Path encryption_config() const { return server() / "tls/encryption-config.json"; }
     Path generated(std::string_view name) const { return run / "generated" / name; }

@@ -31,6 +31,20 @@ Result<> check_new_node(const Settings& settings, const GivenValues& given) {
     return {};
 }
 
+// In a file or a variable it would outlive its purpose, and reset the cluster at every start.
+Result<> check_reset(const Settings& settings, const GivenValues& given) {
+    const bool restores = !settings.cluster_reset_restore_path.empty();
+    for (const auto& [key, set] :
+         {std::pair{"cluster-reset", settings.cluster_reset}, std::pair{"cluster-reset-restore-path", restores}}) {
+        if (!set || given.at(key).places == Strings{std::string(flag_place)}) continue;
+        return fail("{}: is not a setting to keep; take it out, and run once: blackstart server --{}",
+                    naming(key, given), key);
+    }
+    if (restores && !settings.cluster_reset) return fail("--cluster-reset-restore-path: add --cluster-reset");
+    if (settings.cluster_reset && settings.disable_etcd) return fail("--cluster-reset: this server runs no etcd");
+    return {};
+}
+
 Result<> check_ports(const Settings& settings, const GivenValues& given) {
     if (!settings.is_server()) return {};
     std::map<uint16_t, std::string_view> owners{{etcd_client_port, "etcd"}, {etcd_peer_port, "etcd"}};
@@ -88,6 +102,7 @@ Result<> check_together(const Settings& settings, const GivenValues& given) {
     // Where we may not look, as `check` without root, we cannot say that the node is new.
     std::error_code error;
     const bool is_member = std::filesystem::exists(fact_path<Enrolment>({.data = settings.data_dir}), error);
+    TRY(check_reset(settings, given));
     if (!is_member && !error) TRY(check_new_node(settings, given));
     TRY(check_ports(settings, given));
     return check_shared(settings, given, is_member || !settings.servers.empty());

@@ -34,6 +34,8 @@ struct Settings {
     std::vector<Endpoint> servers{};  // join addresses
     bool cluster_init = false;
     Duration certificate_lifetime = 8760h;
+    bool cluster_reset = false;
+    Path cluster_reset_restore_path{};
 
     // This node
     std::string node_name{};  // empty: the name that it joined under, else the host's
@@ -61,6 +63,12 @@ struct Settings {
     mode_t write_kubeconfig_mode = 0600;
     std::string write_kubeconfig_group{}, write_kubeconfig_name = "default";
     bool etcd_expose_metrics = false;
+
+    // Snapshots
+    bool etcd_disable_snapshots = false, etcd_snapshot_compress = false;
+    std::string etcd_snapshot_name = "etcd-snapshot", etcd_snapshot_schedule_cron = "0 */12 * * *";
+    uint16_t etcd_snapshot_retention = 5;
+    Path etcd_snapshot_dir{};  // empty: server/db/snapshots
 
     // Container runtime
     std::string container_runtime_endpoint{}, image_service_endpoint{};

@@ -11,7 +11,6 @@ constexpr std::string_view no_s3 = "snapshots are not sent to S3";
 constexpr std::string_view no_store = "there is no external datastore";
 constexpr std::string_view no_helm = "there is no Helm controller";
 constexpr std::string_view no_cloud = "there is no bundled cloud controller";
-constexpr std::string_view no_reset = "this release cannot reset or restore a cluster";
 constexpr std::string_view no_vpn = "traffic would bypass the VPN; start the VPN yourself, and set flannel-iface";
 constexpr std::string_view no_dns_names = "a Node lists only its addresses and its host name";
 constexpr std::string_view own_logs = "each unit writes to its own file in log-dir";
@@ -47,8 +46,10 @@ constexpr Key joining_keys[]{
     {"cluster-init", server, type::boolean, &S::cluster_init, "Found a cluster; needed only with disable-etcd."},
     {"certificate-lifetime", any, type::lifetime, &S::certificate_lifetime,
      "How long the certificates that a server issues last; at least 1m."},
-    {"cluster-reset", server, type::boolean, Refused{}, no_reset},
-    {"cluster-reset-restore-path", server, type::text, Refused{""}, no_reset},
+    {"cluster-reset", server, type::boolean, &S::cluster_reset,
+     "Make this server the only etcd member, then exit; only as a flag."},
+    {"cluster-reset-restore-path", server, type::path, &S::cluster_reset_restore_path,
+     "The snapshot that cluster-reset restores; only as a flag."},
 };
 
 constexpr Key node_keys[]{

@@ -142,7 +142,7 @@ TEST_CASE("a bad value names its file, line and key") {
         {"write-kubeconfig-name: \"a\\nb\"", "write-kubeconfig-name: holds a line break"},
         {"flannel-backend: wireguard-native", "flannel-backend: \"wireguard-native\" is refused"},
         {"etcd-s3: true", "etcd-s3: is not supported"},
-        {"cluster-reset: true", "cluster-reset: is not supported"}};
+        {"cluster-reset: true", "cluster-reset: is not a setting to keep"}};
     const Site site;
     for (const auto& example : cases) {
         site.write("config.yaml", "# first\n" + example.first + "\n");
