@@ -1,0 +1,3 @@
+find_package(ZLIB REQUIRED)
+folder_library(snapshots base io process facts settings)
+target_link_libraries(snapshots PRIVATE OpenSSL::Crypto ZLIB::ZLIB)
