@@ -32,4 +32,15 @@ std::string definition_digest(const Unit& unit) {
     return fmt::format("{:016x}", hash);
 }
 
+constexpr std::string_view preparation_mark = "before-start:";
+
+std::string preparation_digest(const Unit& unit) {
+    return fmt::format("{}{}{}", preparation_mark, definition_digest(unit),
+                       definition_digest({.command = unit.before_start}));
+}
+
+bool is_preparation_digest(std::string_view digest) {
+    return digest.starts_with(preparation_mark);
+}
+
 }  // namespace blackstart

@@ -23,7 +23,8 @@ void Engine::restore(const UnitMemory& memory) {
     entry.finished = memory.finished;
     entry.stopped_by_hand = memory.stopped_by_hand;
     if (memory.pid == 0) return;
-    entry.process = Process{.pid = memory.pid, .was_ready = memory.was_ready};
+    entry.process =
+        Process{.pid = memory.pid, .preparing = is_preparation_digest(memory.digest), .was_ready = memory.was_ready};
     ++processes_;
 }
 

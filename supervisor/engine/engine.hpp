@@ -25,6 +25,7 @@ public:
     static constexpr Duration stable_run = 5s;
     static constexpr Duration longest_backoff = 4s;
     static constexpr Duration longest_silence = 1min;
+    static constexpr Duration longest_preparation = 10min;
     static constexpr size_t history_limit = 2000;
 
     Engine(FileExists file_exists, uint32_t seed) : file_exists_(std::move(file_exists)), random_(seed) {}
@@ -44,6 +45,8 @@ public:
 
     // Events.
     void launched(const std::string& name, int pid, Instant now);
+    void preparing(const std::string& name, int pid, Instant now);  // its end is told as any other, with exited()
+    void preparation_skipped(const std::string& name);              // it could not be run
     void blocked(const std::string& name, Obstacle obstacle, Instant now);
     void left_remnant(const std::string& name, const Exit& exit, Instant now);  // exited() follows once it is gone
     void exited(const std::string& name, const Exit& exit, Instant now);
@@ -69,12 +72,13 @@ private:
 
     struct Process {
         int pid = 0;
+        bool preparing = false;  // it is the unit's before_start
         bool was_ready = false;
         bool probing = false;
         Instant probe_at{};
         std::optional<Instant> silent_since{};
         std::string replace_reason{};
-        bool crashed = false;  // it is being stopped only for what it left behind
+        bool crashed = false;  // it is being stopped only for what it left behind, or for taking too long to prepare
         StopPhase phase = StopPhase::none;
         Instant phase_ends{};
     };
@@ -97,6 +101,7 @@ private:
         std::string launched_digest{};
         Instant started{};
         int starts = 0;
+        bool prepared = false;  // before_start has just ended
         bool finished = false;
         std::string last_failure{};  // until it is next ready
         std::optional<Obstacle> obstacle{};
@@ -124,6 +129,11 @@ private:
     bool is_met(const Need& need) const;
     bool may_launch(Entry& entry, Instant now);
     void on_ready(const Entry& entry);
+
+    // preparing.cpp
+    static bool must_prepare(const Entry& entry);
+    static std::string preparing_reason(const Entry& entry);
+    void step_preparing(Entry& entry, Instant now);
 
     // stopping.cpp
     bool going_down(const Entry& entry) const;

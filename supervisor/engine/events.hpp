@@ -12,6 +12,7 @@ namespace blackstart {
 struct Action {
     enum class Kind {
         launch,    // answer with launched() or blocked() before asking for the next action
+        prepare,   // run before_start; answer as for a launch, with preparing(), preparation_skipped() or blocked()
         signal,    // send `signal`
         probe,     // answer with probed(), unless the unit exits first
         run_hook,  // run before_host_shutdown for at most `limit`, and answer with hook_finished()

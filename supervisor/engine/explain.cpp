@@ -34,7 +34,7 @@ UnitStatus Engine::describe(const Entry& entry, Instant now) const {
     UnitStatus row{
         .name = entry.unit.name,
         .state = entry.state,
-        .pid = entry.process ? entry.process->pid : 0,
+        .pid = entry.process && !entry.process->preparing ? entry.process->pid : 0,
         .restarts = std::max(entry.starts - 1, 0),
         .uptime = entry.process ? now - entry.started : 0ms,
         .reason = entry.state == State::waiting ? waiting_reason(entry) : entry.reason,

@@ -68,17 +68,20 @@ void Engine::step_idle(Entry& entry, Instant now) {
     if (!entry.planned || entry.stopped_by_hand || entry.restarting || shutdown_) {
         entry.obstacle.reset();
         entry.last_failure.clear();
+        entry.prepared = false;
         return change(entry, State::stopped, stop_reason(entry), now);
     }
     if (now < entry.not_before) return wake(entry, entry.not_before);
     if (!may_launch(entry, now)) {
         entry.obstacle.reset();
+        entry.prepared = false;
         if (!entry.since || entry.state != State::waiting) change(entry, State::waiting, waiting_reason(entry), now);
         return;
     }
     // A launch is never queued behind another action, where an event could overtake it.
     if (!actions_.empty()) return wake(entry, now);
-    actions_.push_back({.kind = Action::Kind::launch, .unit = entry.unit.name});
+    actions_.push_back(
+        {.kind = must_prepare(entry) ? Action::Kind::prepare : Action::Kind::launch, .unit = entry.unit.name});
 }
 
 void Engine::launched(const std::string& name, int pid, Instant now) {
@@ -89,6 +92,7 @@ void Engine::launched(const std::string& name, int pid, Instant now) {
     entry->started = now;
     entry->not_before = {};
     entry->obstacle.reset();
+    entry->prepared = false;
     ++entry->starts;
     ++processes_;
     change(*entry, State::starting, fmt::format("started as pid {}", pid), now);
@@ -99,14 +103,20 @@ void Engine::blocked(const std::string& name, Obstacle obstacle, Instant now) {
     if (!entry || entry->process) return;
     change(*entry, State::waiting, obstacle.reason, now);
     entry->obstacle = std::move(obstacle);
-    entry->not_before = now + poll_delay(now - entry->since.value_or(now));
+    // The next try prepares again, which may be costly.
+    const bool costly = std::exchange(entry->prepared, false);
+    entry->not_before = now + (costly ? entry->backoff.next() : poll_delay(now - entry->since.value_or(now)));
 }
 
 void Engine::step_alive(Entry& entry, Instant now) {
     Process& process = *entry.process;
-    if (!entry.since) change(entry, State::starting, fmt::format("adopted as pid {}", process.pid), now);
+    if (!entry.since) {
+        change(entry, State::starting,
+               process.preparing ? preparing_reason(entry) : fmt::format("adopted as pid {}", process.pid), now);
+    }
     if (process.phase != StopPhase::none) return step_stopping(entry, now);
     if (going_down(entry)) return step_going_down(entry, now);
+    if (process.preparing) return step_preparing(entry, now);
 
     // An old definition that runs is better than a new one that cannot start yet.
     const bool redefined = entry.launched_digest != entry.digest;
@@ -160,11 +170,13 @@ void Engine::exited(const std::string& name, const Exit& exit, Instant now) {
     if (!entry || !entry->process) return;
     const StopPhase phase = entry->process->phase;
     const bool asked_to = phase != StopPhase::none && !entry->process->crashed;
+    const bool was_preparing = entry->process->preparing;
+    entry->prepared = was_preparing && !asked_to && entry->process->replace_reason.empty();
     if (phase != StopPhase::abandoned) --processes_;
     entry->process.reset();
     release_earlier(*entry);
     if (going_down(*entry) && !entry->unit.held) return change(*entry, State::stopped, stop_reason(*entry), now);
-    if (asked_to || entry->unit.held) return;
+    if (asked_to || was_preparing || entry->unit.held) return;
     if (entry->unit.one_shot && exit.success) {
         entry->finished = true;
         return;

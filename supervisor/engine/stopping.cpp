@@ -93,7 +93,8 @@ void Engine::begin_stop(Entry& entry, std::string reason, Instant now) {
     entry.process->phase = StopPhase::signalled;
     entry.process->phase_ends = now + entry.unit.stop_timeout;
     change(entry, State::stopping, std::move(reason), now);
-    actions_.push_back({.kind = Action::Kind::signal, .unit = entry.unit.name, .signal = entry.unit.stop_signal});
+    const int signal = entry.process->preparing ? SIGTERM : entry.unit.stop_signal;
+    actions_.push_back({.kind = Action::Kind::signal, .unit = entry.unit.name, .signal = signal});
     unsettled_.insert(position(entry));
 }
 
@@ -110,6 +111,7 @@ void Engine::step_stopping(Entry& entry, Instant now) {
         actions_.push_back({.kind = Action::Kind::signal, .unit = entry.unit.name, .signal = SIGKILL});
         unsettled_.insert(position(entry));
     } else if (process.phase == StopPhase::killed && phase_is_over(waiting_ends)) {
+        if (process.preparing) return exited(entry.unit.name, {}, now);  // the unit would be no twin of it
         process.phase = StopPhase::abandoned;
         --processes_;
         entry.restarting = false;  // it starts when it can; those restarted with it need not wait for that

@@ -92,11 +92,10 @@ void Executor::perform(const Action& action) {
     const Unit* unit = engine_.unit(action.unit);
     if (!unit) return;
     switch (action.kind) {
-        case Action::Kind::launch: {
-            const auto pid = launch(*unit);
-            return pid ? engine_.launched(action.unit, *pid, monotonic_now())
-                       : engine_.blocked(action.unit, pid.error(), monotonic_now());
-        }
+        case Action::Kind::launch:
+            return launch(*unit);
+        case Action::Kind::prepare:
+            return prepare(*unit);
         case Action::Kind::signal:
             if (action.signal == SIGKILL) log::warning("{}: has not stopped in time; killing it", action.unit);
             signal_group(action.unit, action.signal);
@@ -110,7 +109,7 @@ void Executor::perform(const Action& action) {
     }
 }
 
-tl::expected<pid_t, Obstacle> Executor::launch(const Unit& unit) {
+tl::expected<SpawnSpec, Obstacle> Executor::make_ready(const Unit& unit) {
     auto spec = surroundings_.prepare(unit, unit.command);
     if (!spec) {
         if (spec.error().code == ENOENT && !unit.install_advice.empty())
@@ -121,21 +120,49 @@ tl::expected<pid_t, Obstacle> Executor::launch(const Unit& unit) {
     if (const auto written = write_generated_files(unit, false); !written) {
         return obstacle(written.error(), written.error().code == ENOSPC ? "make room on that disk" : "");
     }
+    tracked_[unit.name].binary = binary_identity(spec->program);
+    return std::move(*spec);
+}
+
+Result<pid_t> Executor::spawn_recorded(const Unit& unit, const SpawnSpec& spec, const std::string& digest) {
     Tracked& tracked = tracked_[unit.name];
-    tracked.binary = binary_identity(spec->program);
+    tracked.remnant.reset();  // of a before_start that SIGKILL has not ended
     const Fd output = logs_.open(unit.name);
-    const auto pid = spawn(*spec, output.get(), [&](pid_t forked) {
+    auto pid = spawn(spec, output.get(), [&](pid_t forked) {
         tracked.start_ticks = identify_process(forked).value_or(ProcessIdentity{}).start_ticks;
         UnitMemory memory = engine_.memory(unit.name).value_or(UnitMemory{});
         memory.pid = forked;
-        memory.digest = definition_digest(unit);
+        memory.digest = digest;
         memory.started = monotonic_now();
-        ++memory.starts;
+        if (!is_preparation_digest(digest)) ++memory.starts;
         store(memory);
     });
-    if (!pid) return obstacle(pid.error());
-    tracked.child = std::make_unique<Child>(reaper_, *pid, exit_handler(unit.name));
-    return *pid;
+    if (pid) tracked.child = std::make_unique<Child>(reaper_, *pid, exit_handler(unit.name));
+    return pid;
+}
+
+void Executor::launch(const Unit& unit) {
+    const auto spec = make_ready(unit);
+    if (!spec) return engine_.blocked(unit.name, spec.error(), monotonic_now());
+    const auto pid = spawn_recorded(unit, *spec, definition_digest(unit));
+    if (!pid) return engine_.blocked(unit.name, {pid.error().message}, monotonic_now());
+    engine_.launched(unit.name, *pid, monotonic_now());
+}
+
+void Executor::prepare(const Unit& unit) {
+    // Only for a start that can follow, and with that start's files in place.
+    if (const auto spec = make_ready(unit); !spec) return engine_.blocked(unit.name, spec.error(), monotonic_now());
+    const Unit bare{.inherit_environment = false, .directory = unit.directory, .user = unit.user};
+    const auto spec = surroundings_.prepare(bare, unit.before_start);
+    const auto pid = spec ? spawn_recorded(unit, *spec, preparation_digest(unit)) : Failure(spec.error());
+    if (pid) return engine_.preparing(unit.name, *pid, monotonic_now());
+    note_preparation(unit.name, pid.error().message);
+    engine_.preparation_skipped(unit.name);
+}
+
+void Executor::note_preparation(const std::string& name, const std::string& failure) {
+    const bool known = std::exchange(tracked_[name].preparation_failure, failure) == failure;
+    if (!known && !failure.empty()) log::warning("{}: before its start: {}", name, failure);
 }
 
 void Executor::signal_group(const std::string& name, int number) {
@@ -162,7 +189,10 @@ void Executor::on_exit(const std::string& name, const Exit& exit) {
     tracked.prober.reset();
     const Unit* unit = engine_.unit(name);
     const bool stopping = engine_.status(name, monotonic_now()).value_or(UnitStatus{}).state == State::stopping;
-    const bool job_done = unit && unit->one_shot && exit.success && !stopping;  // it may mean to leave a process
+    const bool preparation = is_preparation_digest(engine_.memory(name).value_or(UnitMemory{}).digest);
+    if (preparation) note_preparation(name, exit.success ? "" : exit.description);
+    // It may mean to leave a process.
+    const bool job_done = unit && unit->one_shot && exit.success && !stopping && !preparation;
     if (job_done || !Remnant::exists(leader)) return engine_.exited(name, exit, monotonic_now());
     engine_.left_remnant(name, exit, monotonic_now());
     tracked.remnant = std::make_unique<Remnant>(reaper_.loop(), leader, [this, name, exit] {
@@ -222,11 +252,12 @@ void Executor::store(const std::string& name) {
 
 void Executor::store(const UnitMemory& memory) {
     const Tracked& tracked = tracked_[memory.name];
-    if (memory.starts == 0 && !memory.stopped_by_hand) return records_.remove(memory.name);
+    if (memory.starts == 0 && memory.pid == 0 && !memory.stopped_by_hand) return records_.remove(memory.name);
     records_.save({memory, tracked.start_ticks, tracked.binary, logs_.file_of(memory.name)});
 }
 
 bool Executor::signal(const std::string& name, int number) {
+    if (engine_.status(name, monotonic_now()).value_or(UnitStatus{}).pid == 0) return false;
     const auto found = tracked_.find(name);
     return found != tracked_.end() && found->second.child && found->second.child->signal(number);
 }

@@ -52,10 +52,15 @@ private:
         std::unique_ptr<Command> hook{};
         uint64_t start_ticks = 0;
         std::string binary{};
+        std::string preparation_failure{};  // the last, so that a crash loop does not repeat it
     };
 
     void perform(const Action& action);
-    tl::expected<pid_t, Obstacle> launch(const Unit& unit);
+    tl::expected<SpawnSpec, Obstacle> make_ready(const Unit& unit);
+    Result<pid_t> spawn_recorded(const Unit& unit, const SpawnSpec& spec, const std::string& digest);
+    void launch(const Unit& unit);
+    void prepare(const Unit& unit);
+    void note_preparation(const std::string& name, const std::string& failure);
     void probe(const Unit& unit);
     void run_hook(const Unit& unit, Duration limit);
     void announce(const Unit& unit, const Action& action);

@@ -27,6 +27,7 @@ public:
                 acts.probe = std::array{ProbeResult{}, unwell, mute}[pick(3)];
             },
             [&] { acts.obeys_term = pick(2) == 0; },
+            [&] { acts.preparation_takes = Duration(pick(3000)); },
             [&] { acts.stop_takes = Duration(pick(3000)); },
             [&] {
                 acts.exit = pick(2) ? std::optional<Exit>({pick(2) == 0, "exit"}) : std::nullopt;
@@ -97,6 +98,7 @@ private:
             unit.revision = pick(4) == 0 ? "other" : "";
             unit.one_shot = name == "u0" || name == "u1";
             unit.held = pick(20) == 0;
+            if (pick(3) == 0) unit.before_start = {"prepare"};
             if (pick(5) == 0) unit.needs.push_back(file("/" + name));
             for (Unit& earlier : plan_) {
                 const size_t relation = pick(9);
@@ -125,6 +127,7 @@ private:
         const Unit* unit = planned(action.unit);
         if (action.kind == Action::Kind::announce) announced_[action.unit] = action.state;
         if (action.kind == Action::Kind::launch) check_launch(unit);
+        if (action.kind == Action::Kind::prepare) REQUIRE_FALSE(world_.engine.shutting_down());
         const bool ordered_stop = action.kind == Action::Kind::announce && action.state == State::stopping &&
                                   world_.engine.shutting_down() && unit;
         if (!ordered_stop) return;
@@ -137,6 +140,7 @@ private:
         REQUIRE(unit);
         REQUIRE_FALSE(world_.engine.shutting_down());
         REQUIRE_FALSE(unit->held);
+        if (!unit->before_start.empty()) REQUIRE(world_.engine.memory(unit->name)->digest == preparation_digest(*unit));
         REQUIRE_FALSE(world_.engine.memory(unit->name)->stopped_by_hand);
         for (const Need& need : unit->needs) {
             if (need.kind == Need::Kind::file) {

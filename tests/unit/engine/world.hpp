@@ -21,6 +21,7 @@ public:
         std::optional<Exit> exit{};  // by itself, after `lives`
         Duration lives = 10ms;
         std::optional<Obstacle> obstacle{};
+        std::optional<Duration> preparation_takes = 30ms;  // none: it cannot be run
     };
     struct Deed {
         Instant at{};
@@ -101,6 +102,13 @@ private:
             REQUIRE_MESSAGE(alive.emplace(name, ++last_pid_).second, name << " runs twice");
             if (acts.exit) endings_[name] = {now + acts.lives, *acts.exit};
             engine.launched(name, last_pid_, now);
+        } else if (action.kind == Action::Kind::prepare) {
+            if (acts.obstacle) return engine.blocked(name, *acts.obstacle, now);
+            if (!acts.preparation_takes) return engine.preparation_skipped(name);
+            deeds.push_back({now, "prepare " + name});
+            REQUIRE_MESSAGE(alive.emplace(name, ++last_pid_).second, name << " runs twice");
+            endings_[name] = {now + *acts.preparation_takes, {true, ""}};
+            engine.preparing(name, last_pid_, now);
         } else if (action.kind == Action::Kind::signal) {
             deeds.push_back({now, fmt::format("signal {} {}", name, action.signal)});
             REQUIRE(alive.contains(name));

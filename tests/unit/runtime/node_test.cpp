@@ -1,4 +1,5 @@
 // supervise() under a planner, and as PID 1.
+#include <algorithm>
 #include <csignal>
 
 #include "tests/unit/runtime/rig.hpp"
@@ -41,6 +42,26 @@ TEST_CASE_FIXTURE(Rig, "a file that cannot be written is a reason, and is tried 
     CHECK(must(read_file(path("live/file"))) == "two");
     CHECK(row("a").restarts == 1);
     CHECK(row("b").restarts == 0);
+}
+
+TEST_CASE_FIXTURE(Rig, "before_start outlasts a reexec, writes to the unit's log, and may fail") {
+    settings({{{"name", "a"}, {"command", puppet("a")}, {"first", puppet("first")}},
+              {{"name", "b"}, {"command", puppet("b")}, {"first", {"env"}}},
+              {{"name", "c"}, {"command", puppet("c")}, {"first", {path("absent")}}}});
+    boot_node();
+    const pid_t first = await_start("first");
+    CHECK(ctl("wait b c").status == 0);
+    const std::string variables = must(read_file(path("log/b.log")));
+    CHECK(mentions(variables, "PATH="));
+    CHECK(std::count(variables.begin(), variables.end(), '\n') <= 2);
+    CHECK(ctl("reexec").status == 0);
+    CHECK(row("a").reason.starts_with("waits for `"));
+    CHECK(starts("a").empty());
+    ::kill(first, SIGKILL);
+    CHECK(await("a", State::running).restarts == 0);
+    CHECK(starts("first").size() == 1);
+    CHECK(mentions(console(), "a: before its start: killed by SIGKILL"));
+    CHECK(mentions(console(), "c: before its start: needs the program"));
 }
 
 TEST_CASE_FIXTURE(Rig, "a node leaves out faulty unit files, and orders the others among its own") {

@@ -14,15 +14,15 @@
 
 using namespace blackstart;
 
-namespace {
-
 struct Described {
     std::string name{}, needs_fact{}, file{}, live_file{}, content{}, install_advice{};
-    Strings command{}, after{}, hook{}, bootstrap{};
+    Strings command{}, after{}, hook{}, bootstrap{}, first{};
     bool helper = false;
 };
 JSON_FIELDS(Described, name, needs_fact, file, live_file, content, install_advice, command, after, hook, bootstrap,
-            helper)
+            first, helper)
+
+namespace {
 
 Result<std::vector<Described>> read_settings(const Path& folder) {
     return read_json_file<std::vector<Described>>(folder / "settings.json");
@@ -56,6 +56,7 @@ private:
                   .bootstrap_arguments = described.bootstrap,
                   .after = described.after,
                   .is_helper = described.helper,
+                  .before_start = described.first,
                   .before_host_shutdown = described.hook,
                   .install_advice = described.install_advice};
         if (!described.file.empty()) unit.files.push_back({described.file, described.content});
