@@ -60,6 +60,9 @@ UnitStatus Engine::describe(const Entry& entry, Instant now) const {
         if (positions_.contains(name) && !is_met(ready(name))) add_once(row.causes, name);
     }
     if (entry.obstacle) add_once(row.advice, entry.obstacle->advice);
+    for (const auto& advice : entry.unit.advice_on_failure) {
+        if (entry.last_failure.find(advice.first) != std::string::npos) add_once(row.advice, advice.second);
+    }
     if (entry.state != State::waiting && !entry.last_failure.empty()) {
         row.advice.push_back(fmt::format("read its log with `supervisorctl tail {}`", row.name));
     }

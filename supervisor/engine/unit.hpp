@@ -57,6 +57,7 @@ struct Probe {
     std::variant<HttpProbe, TcpProbe, SocketProbe, ReportProbe, ExecProbe, FileProbe> check{};
     Duration timeout = 3s;
     Duration interval = 5s;  // once it has passed; a starting unit is probed much more often
+    bool own_port = false;   // an answer counts only from the unit's own processes; the runtime sets it for built-ins
 
     bool operator==(const Probe&) const = default;
 };
@@ -123,6 +124,7 @@ struct Unit {
     Strings before_host_shutdown{};  // a command run at its turn to stop, running or not, if the host goes down
     std::string install_advice{};    // shown when the program is missing
     Strings explained_by{};  // not dependencies, but `why` asks those that are not ready either; may name absent units
+    std::map<std::string, std::string> advice_on_failure{};  // words of its last failure, and what to do then
 
     bool operator==(const Unit&) const = default;
 };

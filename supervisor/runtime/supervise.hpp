@@ -33,8 +33,11 @@ struct SupervisorOptions {
     Path watchdog_device{};               // fed when we are a machine's init
     Path stored_time_file{};              // see host::Options
     WallTime earliest_time{};
-    Strings arguments{};        // our whole command line, for `reexec`; by default, the one that we were given
-    Strings check_arguments{};  // `reexec` first runs the new binary with these: it must print and exit 0
+    Strings arguments{};         // our whole command line, for `reexec`; by default, the one that we were given
+    Strings check_arguments{};   // `reexec` first runs the new binary with these: it must print and exit 0
+    Strings secret_variables{};  // by name: what even that check must not see
+    Path reserve_file{};         // holds room on its disk, to give up when that is full; see DiskKeeper
+    size_t reserve_bytes = 0;
 };
 
 // Runs until told to stop, and returns the exit status. As a machine's init it never returns.

@@ -205,3 +205,13 @@ TEST_CASE("a long chain costs a few looks at each unit") {
     CHECK(world.engine.finished());
     CHECK(world.did("signal").back() == "signal 0 15");
 }
+
+TEST_CASE("advice for a failure is given only after that failure") {
+    World world;
+    Unit unit = plain("a");
+    unit.advice_on_failure = {{"boom", "duck"}, {"bang", "run"}};
+    world.apply({unit});
+    CHECK(world.status("a").advice.empty());
+    world.die("a");
+    CHECK(world.status("a").advice == Strings{"duck", "read its log with `supervisorctl tail a`"});
+}
