@@ -1,0 +1,21 @@
+#pragma once
+
+#include "supervisor/base/files.hpp"
+
+// The format of the data folder as a whole: which files it has, and what they mean together.
+namespace blackstart {
+
+// Raise it when an earlier release would do harm in the folder, and add a sample to tests/unit/install/released.
+constexpr int data_format = 1;
+
+inline Path data_format_file(const Path& data_dir) {
+    return data_dir / "format.json";
+}
+
+// Fails, with ENOTSUP, only where the folder is marked with a later format. Writes nothing.
+Result<> refuse_later_data(const Path& data_dir);
+
+// Marks a folder whose mark is missing or damaged, which counts as format 1. No boot should depend on this.
+Result<> mark_data_format(const Path& data_dir);
+
+}  // namespace blackstart
