@@ -7,6 +7,7 @@
 #include "units/cli/commands.hpp"
 #include "units/components/node.hpp"
 #include "units/components/plan.hpp"
+#include "units/facts/data_format.hpp"
 #include "units/settings/load.hpp"
 
 namespace blackstart {
@@ -18,6 +19,9 @@ Paths paths_of(const Settings& settings) {
 
 void take_up(const LoadedSettings& loaded) {
     log::show_debug(loaded.settings.debug);
+    if (const auto marked = mark_data_format(loaded.settings.data_dir); !marked) {
+        log::warning("cannot mark the data folder's format: {}", marked.error().message);
+    }
     for (const Strings& warnings :
          {loaded.warnings, misplaced_pod_warnings(loaded.settings), skipped_manifest_warnings(loaded.settings)}) {
         for (const auto& warning : warnings) log::warning("{}", warning);
@@ -58,8 +62,10 @@ public:
     }
 
     Result<> vet() override {
-        TRY(load_again());
-        return {};
+        const auto loaded = load_again();
+        // The new program may be the one that reads this data folder; its own check will say.
+        if (loaded || (!has_settings_ && loaded.error().code == ENOTSUP)) return {};
+        return Failure(loaded.error());
     }
 
     Result<> reload() override {
@@ -86,10 +92,12 @@ private:
     std::string fault_;
 };
 
-std::vector<Path> folders_to_watch(const Settings& settings) {
+std::vector<Path> folders_to_watch(const Settings& settings, bool may_write) {
     // Made now, so that the first facts are seen at once. What cannot be made is polled, and membership says why.
     std::vector<Path> folders = paths_of(settings).fact_folders(settings.is_server());
-    for (const Path& folder : folders) (void)make_folders(folder);
+    for (const Path& folder : folders) {
+        if (may_write) (void)make_folders(folder);
+    }
     // DHCP may write the resolvers after boot.
     const Path resolvers = settings.resolv_conf.empty() ? "/etc/resolv.conf" : settings.resolv_conf;
     std::error_code missing;
@@ -100,6 +108,8 @@ std::vector<Path> folders_to_watch(const Settings& settings) {
 }
 
 SupervisorOptions options_for(const Settings& settings, const Strings& arguments) {
+    // A machine's init comes here even when it has refused the data folder.
+    const bool may_write = refuse_later_data(settings.data_dir).has_value();
     Strings check{"check", settings.is_server() ? "server" : "agent"};
     // With flags that cannot be read, vet() refuses before any check is run.
     const Strings flags = without_secrets(settings.kind, arguments).value_or(Strings{});
@@ -109,12 +119,12 @@ SupervisorOptions options_for(const Settings& settings, const Strings& arguments
         .run_dir = settings.run_dir,
         .log_dir = settings.log_dir,
         .units_dir = settings.units_dir,
-        .watched_folders = folders_to_watch(settings),
+        .watched_folders = folders_to_watch(settings, may_write),
         .program_folders = {bundle_folder()},
         .withheld_variables = {"K3S_", "BLACKSTART_"},
         .kernel_modules = {"overlay", "bridge", "br_netfilter", "veth", "vxlan", "nf_conntrack"},
         .watchdog_device = settings.watchdog_device};
-    options.stored_time_file = paths_of(settings).stored_time();
+    if (may_write) options.stored_time_file = paths_of(settings).stored_time();
     options.earliest_time = certs::build_time();
     options.check_arguments = check;
     return options;

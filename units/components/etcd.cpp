@@ -1,4 +1,5 @@
 #include "units/components/components.hpp"
+#include "units/components/etcd_advice.hpp"
 #include "units/components/flags.hpp"
 
 namespace blackstart {
@@ -59,16 +60,29 @@ Strings etcd_bootstrap(const Node& node, const EtcdSeat& seat) {
         .own_arguments();
 }
 
-std::vector<Need> etcd_needs(const Node& node, EtcdPhase phase) {
-    std::vector<Need> needs = node.needs_credentials({Identity::etcd_serving, Identity::etcd_client});
-    if (phase == EtcdPhase::adding && needs.empty())
-        needs.push_back(missing_fact("a seat in the etcd cluster", "membership"));
-    if (phase == EtcdPhase::voter) {
+// Empty where it may run.
+std::vector<Need> etcd_holds(const Node& node, const EtcdSeat& seat) {
+    if (seat.phase == EtcdPhase::adding || seat.phase == EtcdPhase::retired) {
+        return {missing_fact("a seat in the etcd cluster", "membership")};
+    }
+    if (!seat.superseded(node.facts.roster)) return {};
+    if (seat.phase == EtcdPhase::leaving) return {missing_fact("a seat in the etcd cluster", "membership")};
+    return {missing_fact("a new seat, as the cluster was reset on another server", "",
+                         "run `blackstart etcd rejoin`, which sets this member's old data aside")};
+}
+
+std::vector<Need> etcd_needs(const Node& node, const EtcdSeat& seat) {
+    const auto& certificates = node.facts.certificates;
+    const bool has_voted = seat.phase == EtcdPhase::voter || seat.phase == EtcdPhase::leaving;
+    std::vector<Need> needs;
+    // A voter does not wait for the roster: a lone server that has lost it finds it again in etcd.
+    if (!has_voted || !certificates.contains(Identity::etcd_serving) || !certificates.contains(Identity::etcd_client)) {
+        needs = node.needs_credentials({Identity::etcd_serving, Identity::etcd_client});
+    }
+    if (needs.empty()) needs = etcd_holds(node, seat);
+    if (needs.empty() && has_voted) {
         // A voter that forgot its log could elect a leader that lacks acknowledged writes.
-        needs.push_back(file(node.paths.etcd_data() / "member/wal", "",
-                             fmt::format("this member's data is gone, and it will not start empty: mount or restore "
-                                         "{}, or run `blackstart node remove {}` on another server and join afresh",
-                                         node.paths.etcd_data(), node.name)));
+        needs.push_back(file(node.paths.etcd_data() / "member/wal", "", advice_for_lost_etcd_data(node)));
     }
     return needs;
 }
@@ -82,7 +96,7 @@ Unit etcd_unit(const Node& node) {
               .command = etcd_flags(node, seat).command(node.settings.etcd_path, "etcd"),
               .inherit_environment = false,
               .bootstrap_arguments = etcd_bootstrap(node, seat),
-              .needs = etcd_needs(node, seat.phase),
+              .needs = etcd_needs(node, seat),
               .probe = health_probe({.endpoint = {"127.0.0.1", etcd_client_port},
                                      .target = "/health",
                                      .tls = true,
@@ -90,8 +104,9 @@ Unit etcd_unit(const Node& node) {
                                      .certificate = client.certificate,
                                      .key = client.key}),
               .restart_when_silent = false,
-              .held = seat.phase == EtcdPhase::adding,
+              .held = !etcd_holds(node, seat).empty(),
               .install_advice = "install the package etcd-server"};
+    if (seat.phase == EtcdPhase::voter) unit.advice_on_failure = advice_for_damaged_etcd_data(node);
     unit.probe->interval = 15s;  // each check is a write to every member's log
     // Without this, 3.4 refuses to run on ARM.
     if (node.host.architecture != "amd64") unit.environment["ETCD_UNSUPPORTED_ARCH"] = node.host.architecture;

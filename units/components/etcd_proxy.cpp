@@ -7,7 +7,7 @@ namespace {
 // Voters alone: a learner serves no client, and a founding may yet be thrown away.
 proxy::BackendList etcd_voters(const Node& node) {
     proxy::BackendList backends;
-    if (node.settings.runs_etcd() && node.facts.etcd && node.facts.etcd->phase == EtcdPhase::voter) {
+    if (node.settings.runs_etcd() && node.facts.etcd && node.facts.etcd->serves_clients(node.facts.roster)) {
         backends.push_back({{"127.0.0.1", etcd_client_port}, proxy::rank::local});
     }
     if (!node.facts.roster) return backends;

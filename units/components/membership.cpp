@@ -1,5 +1,5 @@
 #include "units/components/components.hpp"
-#include "units/membership/config.hpp"
+#include "units/components/membership_config.hpp"
 
 namespace blackstart {
 namespace {
@@ -30,7 +30,7 @@ NodeRecord record_of(const Node& node) {
 
 }  // namespace
 
-Unit membership_unit(const Node& node) {
+MembershipConfig membership_config(const Node& node) {
     const Settings& settings = node.settings;
     const Endpoint api = settings.runs_apiserver() ? node.local_apiserver() : node.api_proxy();
     MembershipConfig config{.data_dir = settings.data_dir,
@@ -51,7 +51,11 @@ Unit membership_unit(const Node& node) {
                             .kubeconfig_server = "https://" + api.text(),
                             .kubeconfig_mode = settings.write_kubeconfig_mode};
     if (!config.bind_address.empty()) config.tls_sans.push_back(config.bind_address);
-    return node.helper("membership", config);
+    return config;
+}
+
+Unit membership_unit(const Node& node) {
+    return node.helper("membership", membership_config(node));
 }
 
 }  // namespace blackstart

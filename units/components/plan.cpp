@@ -66,6 +66,16 @@ void hold_control_plane(std::vector<Unit>& units) {
     }
 }
 
+// A restore takes the API's versions back, which a client that holds a cache would never notice. Membership starts over
+// too, to announce this node to a registry that may have forgotten it.
+void restart_after_reset(std::vector<Unit>& units, uint64_t generation) {
+    static constexpr std::array names{"membership", "apiserver", "controller-manager", "scheduler", "addons",
+                                      "kubelet",    "network",   "kube-proxy",         "coredns"};
+    for (auto& unit : units) {
+        if (std::count(names.begin(), names.end(), unit.name) > 0) unit.revision += fmt::format(" {}", generation);
+    }
+}
+
 std::vector<Notice> notices_of(const Node& node) {
     const Strings refused = refused_node_labels(node.settings);
     if (refused.empty() || node.settings.disable_agent) return {};
@@ -80,6 +90,9 @@ Plan plan(const Settings& settings, const Facts& facts, const HostFacts& host) {
     const Node node(settings, facts, host);
     Plan planned{units_of_role(node), notices_of(node)};
     order_units(planned.units);
+    if (facts.roster && facts.roster->version.follows_reset()) {
+        restart_after_reset(planned.units, facts.roster->version.generation);
+    }
     if (facts.enrolment && facts.enrolment->removed) hold_control_plane(planned.units);
     return planned;
 }

@@ -32,7 +32,7 @@ proxy::BackendList apiservers(const Node& node) {
     if (!node.facts.roster) return backends;
     const Strings balancers = other_ways_in(node, *node.facts.roster);
     for (const auto& server : node.facts.roster->servers) {
-        if (!server.apiserver) continue;
+        if (!server.apiserver || server.unaware_of_reset) continue;
         for (const auto& address : balancers) backends.push_back({{address, server.api_port}, proxy::rank::fallback});
         if (server.name == node.certified_name()) continue;
         for (const auto& address : server.all_addresses()) {

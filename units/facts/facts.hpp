@@ -42,12 +42,16 @@ enum class EtcdPhase {
     adding,    // about to be added as a learner; etcd must not run
     founding,  // runs as a new cluster, which no client may use yet
     learner,
-    voter,  // from here on, an empty data folder is a fault
+    voter,    // from here on, an empty data folder is a fault
+    leaving,  // told to rejoin; runs until the others have dropped it, as they may need its vote for that
+    retired,  // dropped; etcd must not run, and its data is to be set aside
 };
 NLOHMANN_JSON_SERIALIZE_ENUM(EtcdPhase, {{EtcdPhase::adding, "adding"},
                                          {EtcdPhase::founding, "founding"},
                                          {EtcdPhase::learner, "learner"},
-                                         {EtcdPhase::voter, "voter"}})
+                                         {EtcdPhase::voter, "voter"},
+                                         {EtcdPhase::leaving, "leaving"},
+                                         {EtcdPhase::retired, "retired"}})
 
 // This node's place in etcd.
 struct EtcdSeat {
@@ -56,8 +60,15 @@ struct EtcdSeat {
     std::string member_name{}, peer_url{};
     std::string initial_cluster{}, cluster_token{};
     std::string cluster_id{}, member_id{};
-    uint64_t generation = 0;  // of the registry in this member's data; 0 until it is known
+    uint64_t generation = 0;  // the roster's, when the seat was taken
 
+    // The cluster was reset on another server, so this member belongs to an etcd that must serve nobody.
+    bool superseded(const std::optional<Roster>& roster) const {
+        return roster && roster->version.follows_reset() && generation < roster->version.generation;
+    }
+    bool serves_clients(const std::optional<Roster>& roster) const {
+        return phase == EtcdPhase::voter && !superseded(roster);
+    }
     bool operator==(const EtcdSeat&) const = default;
 };
 JSON_FIELDS(EtcdSeat, phase, member_name, peer_url, initial_cluster, cluster_token, cluster_id, member_id, generation)

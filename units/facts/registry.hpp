@@ -15,9 +15,13 @@ namespace blackstart {
 constexpr uint16_t etcd_client_port = 2379;
 constexpr uint16_t etcd_peer_port = 2380;
 
+// A reset takes the time for its generation, so that it outranks earlier resets that its snapshot knows nothing of.
+constexpr uint64_t least_reset_generation = 1'000'000'000;
+
 struct Version {
     uint64_t generation = 0, revision = 0;
 
+    bool follows_reset() const { return generation >= least_reset_generation; }
     auto operator<=>(const Version&) const = default;
 };
 JSON_FIELDS(Version, generation, revision)
@@ -33,14 +37,15 @@ struct NodeRecord {
     bool publish_addresses = false;
     std::map<std::string, std::string> settings{};  // the cluster-wide settings that this server gives
     bool etcd_voter = false;
-    bool leaving = false;  // its removal has begun
+    bool leaving = false;           // its removal has begun
+    bool unaware_of_reset = false;  // a server that may still be serving the cluster as it was before
 
     // Internal ones first, with no repeats.
     Strings all_addresses() const;
     bool operator==(const NodeRecord&) const = default;
 };
 JSON_FIELDS(NodeRecord, name, key, server, etcd, apiserver, addresses, external_addresses, advertise_address, api_port,
-            join_port, publish_addresses, settings, etcd_voter, leaving)
+            join_port, publish_addresses, settings, etcd_voter, leaving, unaware_of_reset)
 
 // What every node stores.
 struct Roster {

@@ -61,16 +61,17 @@ Result<Strings> choose_addresses(const HostAddresses& present, const std::string
     return fail("no default route tells which of {} is this node's address; set node-ip", join(candidates, ", "));
 }
 
-Result<Strings> AddressFinder::find() const {
-    const MembershipConfig& config = member_.config;
+Result<Strings> find_addresses(const Member& member) {
+    const MembershipConfig& config = member.config;
     if (!config.self.addresses.empty()) return config.self.addresses;
-    const auto cluster = resolve_cluster_settings(member_.roster ? member_.roster->settings : config.self.settings);
-    return choose_addresses(member_.world.host_addresses(), config.interface_name,
-                            member_.own ? member_.own->addresses : Strings{}, cluster.value_or(ClusterSettings{}));
+    const auto cluster = resolve_cluster_settings(member.roster ? member.roster->settings : config.self.settings);
+    return choose_addresses(member.world.host_addresses(), config.interface_name,
+                            member.own ? member.own->addresses : Strings{}, cluster.value_or(ClusterSettings{}));
 }
 
 void AddressFinder::step() {
-    const auto kept = find().and_then([&](const Strings& found) { return member_.keep(member_.own, {found}); });
+    const auto kept =
+        find_addresses(member_).and_then([&](const Strings& found) { return member_.keep(member_.own, {found}); });
     kept ? rest(5s) : rest(250ms, kept.error().message);
 }
 

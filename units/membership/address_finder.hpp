@@ -10,6 +10,9 @@ namespace blackstart::membership {
 Result<Strings> choose_addresses(const std::vector<HostAddress>& present, const std::string& interface_name,
                                  const Strings& last, const ClusterSettings& cluster);
 
+// Those of node-ip, else the choice among the host's.
+Result<Strings> find_addresses(const Member& member);
+
 // Keeps this node's addresses stored. With none to choose, the last ones stand.
 class AddressFinder : public Routine {
 public:
@@ -17,7 +20,6 @@ public:
 
 private:
     void step() override;
-    Result<Strings> find() const;
 };
 
 }  // namespace blackstart::membership

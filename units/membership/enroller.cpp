@@ -44,6 +44,11 @@ Result<std::optional<Enroller::Application>> Enroller::prepare() {
             application.request.agent_token_digest = shown_digest(agent_token->secret);
         }
     }
+    // A cluster that was restored from a snapshot does not know the servers that joined after it.
+    if (member_.secrets && member_.registry && member_.registry->head.version.follows_reset() &&
+        !find_by_key(*member_.registry, member_.key_fingerprint())) {
+        application.token = Token{.secret = member_.secrets->server_secret};
+    }
     if (!config.self.server) application.request.public_keys = TRY(keys_to_certify());
     const bool lacks_nothing = !application.token && application.request.public_keys.empty() && member_.roster;
     if (lacks_nothing && cluster_knows(application.request.node)) return std::nullopt;

@@ -49,7 +49,7 @@ std::string node_name_of(const EtcdMember& member, const std::vector<NodeRecord>
 
 std::vector<Endpoint> EtcdApi::voters() const {
     std::vector<Endpoint> found;
-    if (member_.seat && member_.seat->phase == EtcdPhase::voter) found.push_back(local());
+    if (member_.seat && member_.seat->serves_clients(member_.roster)) found.push_back(local());
     if (!member_.roster) return found;
     const std::string grant = member_.registry ? member_.registry->head.founding_grant : "";
     for (const NodeRecord& server : member_.roster->servers) {

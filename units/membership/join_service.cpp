@@ -22,6 +22,7 @@ void JoinService::handle(const io::HttpRequest& request, const Caller& caller, c
 }
 
 Result<> JoinService::route(const io::HttpRequest& request, const Caller& caller, const Respond& respond) {
+    TRY(check_protocol_version(request.target));
     if (!member_.active() || !member_.secrets || !member_.registry || !member_.roster) {
         return refuse(refusal::not_now, "this server is not part of a cluster");
     }
@@ -34,12 +35,17 @@ Result<> JoinService::route(const io::HttpRequest& request, const Caller& caller
     if (request.target == roster_path)
         return follow_roster(TRY(request_body<RosterRequest>(request)), visitor, respond);
     if (!visitor.server) return refuse(refusal::unauthorised, "only a server may ask this");
+    const Then<> acknowledge = [respond](const Result<>& begun) {
+        respond(begun ? json_response(Json::object()) : refusal_response(begun.error()));
+    };
     if (request.target == nodes_path) {
         respond(json_response({{"nodes", member_.registry->nodes}, {"stale", ledger_.problem()}}));
     } else if (request.target == remove_path) {
-        remover_.begin(string_at(TRY(request_body<Json>(request)), "/name"), [respond](const Result<>& begun) {
-            respond(begun ? json_response(Json::object()) : refusal_response(begun.error()));
-        });
+        remover_.begin(string_at(TRY(request_body<Json>(request)), "/name"), acknowledge);
+    } else if (request.target == rejoin_path) {
+        if (visitor.key != member_.key_fingerprint()) return refuse(refusal::unauthorised, "only this server may ask");
+        if (!begin_rejoin) return refuse(refusal::conflict, "this server runs no etcd");
+        begin_rejoin(acknowledge);
     } else {
         return refuse(refusal::unknown, "this release does not serve that path");
     }

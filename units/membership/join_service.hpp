@@ -22,6 +22,8 @@ public:
 
     void handle(const io::HttpRequest& request, const Caller& caller, const Respond& respond);
 
+    std::function<void(const Then<>&)> begin_rejoin;  // on a server that runs etcd
+
 private:
     struct LongPoll {
         Version known{};

@@ -1,5 +1,6 @@
 #include "units/membership/ledger.hpp"
 
+#include "units/membership/etcd_data.hpp"
 #include "units/membership/rules.hpp"
 
 namespace blackstart::membership {
@@ -63,8 +64,8 @@ void Ledger::refresh() {
     queue_ = std::exchange(arrivals_, {});
     etcd_.call("/v3/kv/range", head_query(), [this](const Result<Json>& answer) {
         const auto stored = answer.and_then(decode_registry);
-        if (!stored)
-            return lose_touch(before_etcd() && !has_heard_of_etcd() ? awaited_founding() : stored.error().message);
+        if (!stored && before_etcd() && !has_heard_of_etcd()) return lose_touch(awaited_founding());
+        if (!stored) return lose_touch(stored.error().message + (answer ? "" : quorum_advice()));
         if (stored->head_bytes.empty()) return seed();
         if (!member_.registry || stored->registry.head != member_.registry->head) return read_all();
         head_bytes_ = stored->head_bytes;
@@ -110,6 +111,7 @@ void Ledger::write_seed(std::vector<Json> writes) {
 
 void Ledger::commit_next() {
     absence_.clear();
+    absent_since_.reset();
     while (!queue_.empty()) {
         const auto next = queue_.front().change(*member_.registry);
         if (!next || *next == *member_.registry) {
@@ -125,6 +127,16 @@ void Ledger::commit_next() {
         return;
     }
     rest(1s);
+}
+
+// Only where it can be followed, and not while an ordinary boot or election is under way.
+std::string Ledger::quorum_advice() {
+    const Instant now = member_.world.now();
+    if (!absent_since_) absent_since_ = now;
+    const bool holds_data = member_.seat && member_.seat->serves_clients(member_.roster) && has_etcd_data(member_);
+    if (!holds_data || etcd_.voters().size() < 2 || now - *absent_since_ < 15s) return "";
+    return "; waiting for a quorum. If most of etcd's members are gone for good, stop blackstart and run `blackstart "
+           "server --cluster-reset`";
 }
 
 void Ledger::lose_touch(const std::string& reason) {

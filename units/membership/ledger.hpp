@@ -40,10 +40,12 @@ private:
     void write_seed(std::vector<Json> writes);
     void commit_next();
     void lose_touch(const std::string& reason);
+    std::string quorum_advice();
 
     EtcdApi& etcd_;
     std::deque<Pending> arrivals_, queue_;
     std::string head_bytes_;
+    std::optional<Instant> absent_since_;
     std::string absence_ = "etcd has not answered yet";  // empty while in touch
 };
 

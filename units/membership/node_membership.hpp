@@ -4,6 +4,8 @@
 #include "units/membership/credentials.hpp"
 #include "units/membership/enroller.hpp"
 #include "units/membership/join_service.hpp"
+#include "units/membership/peer_url_keeper.hpp"
+#include "units/membership/rejoiner.hpp"
 #include "units/membership/roster_follower.hpp"
 #include "units/membership/seat_keeper.hpp"
 
@@ -14,7 +16,11 @@ struct NodeMembership {
     struct ServerSide {
         explicit ServerSide(Member& member)
             : etcd(member), ledger(member, etcd), remover(member, etcd, ledger), service(member, ledger, remover) {
-            if (member.config.self.etcd) seat.emplace(member, etcd, ledger);
+            if (!member.config.self.etcd) return;
+            seat.emplace(member, etcd, ledger);
+            peer_url.emplace(member, etcd);
+            rejoiner.emplace(member, etcd, ledger, remover);
+            service.begin_rejoin = [this](const Then<>& then) { rejoiner->begin(then); };
         }
 
         EtcdApi etcd;
@@ -22,6 +28,8 @@ struct NodeMembership {
         Remover remover;
         JoinService service;
         std::optional<SeatKeeper> seat;
+        std::optional<PeerUrlKeeper> peer_url;
+        std::optional<Rejoiner> rejoiner;
     };
 
     NodeMembership(World& world, const MembershipConfig& config)

@@ -14,6 +14,16 @@ constexpr std::array<std::pair<int, int>, 6> status_of_refusal{{{refusal::malfor
 
 }  // namespace
 
+Result<> check_protocol_version(std::string_view path) {
+    const auto asked =
+        path.starts_with("/v") ? parse_integer<int>(path.substr(2, path.find('/', 2) - 2)) : std::nullopt;
+    if (!asked || *asked == protocol_version) return {};
+    return refuse(refusal::unknown,
+                  "this server speaks version {} of the join protocol, not version {}; upgrade blackstart on the "
+                  "servers first",
+                  protocol_version, *asked);
+}
+
 io::HttpResponse json_response(const Json& body) {
     return {200, {{"content-type", "application/json"}}, to_text(body)};
 }

@@ -6,6 +6,7 @@
 // The join protocol: JSON over HTTPS. Fields may be added; any other change needs a new version in the path.
 namespace blackstart::membership {
 
+constexpr int protocol_version = 1;
 constexpr uint16_t default_join_port = 9345;
 constexpr uint16_t default_api_port = 6443;
 
@@ -14,6 +15,10 @@ constexpr std::string_view enrol_path = "/v1/enrol";
 constexpr std::string_view roster_path = "/v1/roster";
 constexpr std::string_view nodes_path = "/v1/nodes";    // servers only
 constexpr std::string_view remove_path = "/v1/remove";  // servers only
+constexpr std::string_view rejoin_path = "/v1/rejoin";  // only from the server itself
+
+// Refuses a path of another version, by name.
+Result<> check_protocol_version(std::string_view path);
 
 // Joins, renews, and announces a change: all are "this is who I am, and what I lack".
 struct EnrolRequest {
@@ -26,8 +31,9 @@ JSON_FIELDS(EnrolRequest, node, public_keys, agent_token_digest)
 // An agent renews by the signer's clock and lifetime, as its own may be wrong.
 struct SigningTerms {
     int64_t time = 0, certificate_seconds = 0;
+    int64_t latest_end = 0;  // where set, one that ends later was dated by a clock that has since been put right
 };
-JSON_FIELDS(SigningTerms, time, certificate_seconds)
+JSON_FIELDS(SigningTerms, time, certificate_seconds, latest_end)
 
 struct EnrolAnswer {
     Roster roster{};

@@ -6,7 +6,6 @@
 namespace blackstart::membership {
 namespace {
 
-const std::string registry_prefix = "/blackstart/registry/";
 const std::string head_key = registry_prefix + "head";
 const std::string node_prefix = registry_prefix + "nodes/";
 const std::string removed_prefix = registry_prefix + "removed/";
@@ -63,7 +62,12 @@ std::vector<Json> registry_writes(const Registry& before, const Registry& after)
 }
 
 Json secrets_write(const std::string& sealed) {
-    return put_request("/blackstart/secrets", {{"sealed", sealed}});
+    return put_request(secrets_key, {{"sealed", sealed}});
+}
+
+Result<std::string> decode_sealed_secrets(const Json& range_answer) {
+    const std::string value = TRY(certs::from_base64(string_at(range_answer, "/kvs/0/value")));
+    return string_at(TRY(with_context("etcd's key " + secrets_key, decode_stored(value))), "/sealed");
 }
 
 Json guarded_transaction(const std::string& head_bytes, const std::vector<Json>& writes) {

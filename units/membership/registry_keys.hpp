@@ -11,6 +11,9 @@ struct StoredRegistry {
     std::string head_bytes{};  // as etcd holds them; empty where it holds no registry
 };
 
+inline const std::string registry_prefix = "/blackstart/registry/";
+inline const std::string secrets_key = "/blackstart/secrets";
+
 Json head_query();
 Json registry_query();
 
@@ -20,6 +23,7 @@ Result<StoredRegistry> decode_registry(const Json& range_answer);
 // The writes that turn one registry into the other, the head last.
 std::vector<Json> registry_writes(const Registry& before, const Registry& after);
 Json secrets_write(const std::string& sealed);
+Result<std::string> decode_sealed_secrets(const Json& range_answer);
 
 // Applies the writes only if the head is still as it was read.
 Json guarded_transaction(const std::string& head_bytes, const std::vector<Json>& writes);

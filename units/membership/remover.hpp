@@ -13,9 +13,11 @@ public:
     // Succeeds once the removal is recorded, after which it needs nobody to finish.
     void begin(const std::string& name, const Then<>& then);
 
+    // Whether etcd's other voters are healthy enough to do without that node's.
+    void check_quorum(const NodeRecord& node, const Then<>& then);
+
 private:
     void step() override;
-    void check_quorum(const NodeRecord& node, const Then<>& then);
     void expel_node(const NodeRecord& node, const Then<>& then);
 
     EtcdApi& etcd_;

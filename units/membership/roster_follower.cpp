@@ -8,7 +8,9 @@ void RosterFollower::step() {
     const bool server = member_.config.self.server;
     if (!member_.active() || (server && known_servers(member_).empty())) return rest();
     const Roster own = member_.roster.value_or(Roster{});
-    auto call = member_.join_call(roster_path, RosterRequest{own.version, in_touch_, server ? own : Roster{}});
+    // An etcd member that has been off asks every server before it waits on one: any of them may have been reset.
+    const bool wait = in_touch_ && (!member_.seat || answers_ >= known_servers(member_).size());
+    auto call = member_.join_call(roster_path, RosterRequest{own.version, wait, server ? own : Roster{}});
     if (!call) return retry(call.error().message);
     call->deadline = in_touch_ ? 45s : 10s;
 
@@ -40,6 +42,7 @@ Result<> RosterFollower::take(const Result<io::HttpResponse>& response) {
     if (!answer) return Failure(answer.error());
     TRY(member_.learn(answer->roster));
     member_.terms = answer->terms;
+    ++answers_;
     renewer_.wake();  // by that clock, a renewal may be due
     return {};
 }

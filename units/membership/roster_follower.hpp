@@ -18,6 +18,7 @@ private:
     Routine& renewer_;
     Sweep sweep_;
     bool in_touch_ = false;
+    size_t answers_ = 0;
     std::string twin_;  // what a server said of another machine with our key
     Instant twin_forgotten_{};
 };

@@ -116,7 +116,7 @@ Result<Registry> admit(Registry registry, NodeRecord applicant, Proof proof) {
         return refuse(refusal::conflict, "{}", join(differences, "; "));
     }
     applicant.etcd_voter = before.etcd_voter;
-    applicant.leaving = false;
+    applicant.leaving = applicant.unaware_of_reset = false;
     registry.nodes[applicant.name] = applicant;
     if (before.settings != applicant.settings) follow_servers(registry, before.settings, applicant.settings);
     if (applicant.etcd && !registry.head.keeper.empty() && registry.head.founding_grant.empty()) {
@@ -144,6 +144,24 @@ Registry first_in_etcd(const Registry& granted) {
     // Above whatever the founder's disk says, and above any etcd that a removed grantee founded unseen.
     first.head.version.generation = 1 + granted.removed.size();
     return stamped(first, granted);
+}
+
+Result<Registry> after_reset(const Registry& before, const NodeRecord& survivor, uint64_t generation) {
+    Registry registry = before;
+    const auto namesake = before.nodes.find(survivor.name);
+    if (namesake != before.nodes.end() && namesake->second.key != survivor.key) {
+        registry = TRY(expel(registry, survivor.name));
+    }
+    if (const NodeRecord* known = find_by_key(registry, survivor.key); !known || !known->etcd) {
+        registry = TRY(admit(registry, survivor, Proof::server_token));
+    }
+    for (auto& [name, node] : registry.nodes) {
+        node.etcd_voter = node.key == survivor.key;
+        node.unaware_of_reset = node.server && !node.etcd_voter;
+        node.leaving = node.leaving && !node.etcd_voter;
+    }
+    registry.head.version.generation = generation;
+    return stamped(registry, before);
 }
 
 Registry stamped(Registry after, const Registry& before) {

@@ -37,6 +37,9 @@ Result<Registry> expel(Registry registry, const std::string& name);
 // What the holder of the founding grant stores in its new etcd.
 Registry first_in_etcd(const Registry& granted);
 
+// Leaves `survivor` the only voter. It takes its name over from a machine that is lost, and the other servers stay.
+Result<Registry> after_reset(const Registry& before, const NodeRecord& survivor, uint64_t generation);
+
 // Gives a changed registry its version.
 Registry stamped(Registry after, const Registry& before);
 

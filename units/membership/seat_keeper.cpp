@@ -1,32 +1,57 @@
 #include "units/membership/seat_keeper.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "supervisor/base/log.hpp"
+#include "units/membership/peer_url_keeper.hpp"
 #include "units/membership/rules.hpp"
+#include "units/membership/sweep.hpp"
 
 namespace blackstart::membership {
+namespace {
+
+constexpr uint64_t unknown_generation = std::numeric_limits<uint64_t>::max();
+
+}  // namespace
+
+EtcdSeat new_seat(Member& member, EtcdPhase phase) {
+    const auto random = [&] { return member.world.random(); };
+    EtcdSeat seat{.phase = phase,
+                  .member_name = new_member_name(member.description().name, random()),
+                  .peer_url = current_peer_url(member),
+                  .generation = member.roster ? member.roster->version.generation : unknown_generation};
+    seat.initial_cluster = fmt::format("{}={}", seat.member_name, seat.peer_url);
+    seat.cluster_token = fmt::format("blackstart-{:08x}", random());
+    seat.cluster_token += fmt::format("{:08x}", random());
+    return seat;
+}
 
 void SeatKeeper::step() {
-    if (!member_.active() || !member_.registry || !member_.roster) return rest();
+    if (!member_.active()) return rest();
+    if (!member_.registry || !member_.roster) {
+        // A lone server has nobody to ask but its own etcd.
+        const bool lost_all = !member_.seat && has_data() && known_servers(member_).empty();
+        return lost_all ? advance(new_seat(member_, EtcdPhase::voter)) : rest();
+    }
     const NodeRecord* self = find_by_key(*member_.registry, member_.key_fingerprint());
     if (!self || !self->etcd || self->leaving) return rest();
     if (!member_.seat) return take_first_seat();
-    if (member_.seat->phase == EtcdPhase::founding) return watch_founding();
-    if (member_.seat->phase == EtcdPhase::voter) return keep_voter_current();
+
+    const EtcdPhase phase = member_.seat->phase;
+    if (phase == EtcdPhase::leaving) return rest();
+    if (phase == EtcdPhase::retired || member_.seat->superseded(member_.roster)) {
+        // Only the operator gives up data, or a voter's seat whose disk may merely be unmounted.
+        const bool keeps = phase == EtcdPhase::voter || member_.world.exists(member_.paths.etcd_data() / "member");
+        return keeps ? rest() : advance(new_seat(member_, EtcdPhase::adding));
+    }
+    if (phase == EtcdPhase::founding) return watch_founding();
+    if (phase == EtcdPhase::voter) return keep_voter_listed();
     if (etcd_.voters().empty()) return rest(1s, "waiting for etcd to be founded");
     etcd_.call("/v3/cluster/member/list", Json::object(), [this](const Result<Json>& answer) {
+        if (member_.seat->phase == EtcdPhase::leaving) return rest();
         answer ? join_or_promote(*answer) : retry(answer.error().message);
     });
-}
-
-EtcdSeat SeatKeeper::new_seat(EtcdPhase phase) const {
-    EtcdSeat seat{.phase = phase,
-                  .member_name = new_member_name(member_.enrolment->name, member_.world.random()),
-                  .peer_url = current_peer_url()};
-    seat.initial_cluster = fmt::format("{}={}", seat.member_name, seat.peer_url);
-    seat.cluster_token = fmt::format("blackstart-{:08x}{:08x}", member_.world.random(), member_.world.random());
-    return seat;
 }
 
 void SeatKeeper::advance(const EtcdSeat& seat) {
@@ -35,18 +60,14 @@ void SeatKeeper::advance(const EtcdSeat& seat) {
          : retry(kept.error().message);
 }
 
-bool SeatKeeper::has_data() const {
-    return member_.world.exists(member_.paths.etcd_data() / "member/wal");
-}
-
 void SeatKeeper::take_first_seat() {
     const bool was_voter = find_by_key(*member_.registry, member_.key_fingerprint())->etcd_voter;
-    // Data with no seat means that the seat was lost, and etcd knows best who it is.
-    if (has_data()) return advance(new_seat(was_voter ? EtcdPhase::voter : EtcdPhase::learner));
+    // Either means that the seat was lost. With its data, etcd knows best who it is; without, it must not start.
+    if (was_voter || has_data()) return advance(new_seat(member_, was_voter ? EtcdPhase::voter : EtcdPhase::learner));
     const auto& servers = member_.roster->servers;
     const bool exists = std::any_of(servers.begin(), servers.end(), [](const auto& node) { return node.etcd_voter; });
     const bool granted = member_.registry->head.founding_grant == member_.key_fingerprint();
-    advance(new_seat(granted && !exists ? EtcdPhase::founding : EtcdPhase::adding));
+    advance(new_seat(member_, granted && !exists ? EtcdPhase::founding : EtcdPhase::adding));
 }
 
 void SeatKeeper::watch_founding() {
@@ -84,7 +105,7 @@ void SeatKeeper::abandon_founding_if_stuck() {
         return retry(moved.error().message);
     }
     log::warning("etcd never finished founding: its folder is now {}, and it starts over", aside);
-    advance(new_seat(EtcdPhase::founding));
+    advance(new_seat(member_, EtcdPhase::founding));
 }
 
 std::string SeatKeeper::blocked_by(const EtcdMember& other, std::string_view why) const {
@@ -101,15 +122,16 @@ void SeatKeeper::join_or_promote(const Json& member_list) {
         return seat.member_id.empty() ? each.peer_url == seat.peer_url : each.id == seat.member_id;
     });
     if (own == members.end()) {
-        if (has_data())
-            return retry(fmt::format("etcd no longer lists this member; move {} aside", member_.paths.etcd_data()));
-        if (seat.phase == EtcdPhase::adding && seat.peer_url == current_peer_url()) return add_learner(members);
-        return advance(new_seat(EtcdPhase::adding));
+        if (has_data()) return retry(std::string(no_longer_listed));
+        if (seat.phase == EtcdPhase::adding && seat.peer_url == current_peer_url(member_)) return add_learner(members);
+        return advance(new_seat(member_, EtcdPhase::adding));
     }
     const bool unstarted = own->name.empty() && own->learner;
     if (seat.phase == EtcdPhase::adding && !unstarted)
         return retry(blocked_by(*own, "has this address, and data that is not here"));
-    if (seat.peer_url != current_peer_url()) return move_peer_url(*own);
+    if (seat.peer_url != current_peer_url(member_)) {
+        return move_peer_url(member_, etcd_, members, *own, [this](const Result<>& moved) { conclude(moved, 100ms); });
+    }
     if (unstarted) return become_learner(member_list, *own);
     promote(*own);
 }
@@ -172,33 +194,20 @@ void SeatKeeper::promote(const EtcdMember& own) {
     });
 }
 
-void SeatKeeper::keep_voter_current() {
-    if (member_.seat->peer_url != current_peer_url()) {
-        return etcd_.list_members([this](const Result<EtcdMembers>& members) {
-            if (!members) return retry(members.error().message);
-            for (const EtcdMember& each : *members) {
-                if (each.belongs_to(member_.description())) return move_peer_url(each);
-            }
-            retry("etcd does not list this member");
-        });
+void SeatKeeper::keep_voter_listed() {
+    if (member_.seat->generation == unknown_generation) {
+        EtcdSeat seat = *member_.seat;
+        seat.generation = member_.roster->version.generation;
+        return conclude(member_.keep(member_.seat, seat));
     }
     if (find_by_key(*member_.registry, member_.key_fingerprint())->etcd_voter) return rest();
     const auto mark_voter = [this](Registry registry) -> Result<Registry> {
-        if (const auto* self = find_by_key(registry, member_.key_fingerprint())) {
-            registry.nodes[self->name].etcd_voter = true;
-        }
+        const auto* self = find_by_key(registry, member_.key_fingerprint());
+        // A reset or a rejoin may have come between.
+        if (self && member_.seat->serves_clients(registry.roster())) registry.nodes[self->name].etcd_voter = true;
         return registry;
     };
     ledger_.commit(mark_voter, [this](const Result<>& outcome) { conclude(outcome); });
-}
-
-void SeatKeeper::move_peer_url(const EtcdMember& own) {
-    EtcdSeat seat = *member_.seat;
-    seat.peer_url = current_peer_url();
-    const Json request{{"ID", own.id}, {"peerURLs", Json::array({seat.peer_url})}};
-    etcd_.call("/v3/cluster/member/update", request, [this, seat](const Result<Json>& updated) {
-        updated ? advance(seat) : retry("cannot give its new address to " + updated.error().message);
-    });
 }
 
 }  // namespace blackstart::membership

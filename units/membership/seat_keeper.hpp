@@ -1,8 +1,12 @@
 #pragma once
 
+#include "units/membership/etcd_data.hpp"
 #include "units/membership/ledger.hpp"
 
 namespace blackstart::membership {
+
+// A seat with a new name and a new cluster token, at this node's address.
+EtcdSeat new_seat(Member& member, EtcdPhase phase);
 
 // Takes this node from no etcd to a voter: by founding etcd where it holds the grant, else as a learner. The seat
 // on disk says what comes next, so each step resumes after a crash.
@@ -12,10 +16,8 @@ public:
 
 private:
     void step() override;
-    EtcdSeat new_seat(EtcdPhase phase) const;
     void advance(const EtcdSeat& seat);
-    bool has_data() const;
-    std::string current_peer_url() const { return peer_url_of(member_.own->addresses.front()); }
+    bool has_data() const { return has_etcd_data(member_); }
 
     void take_first_seat();
     void watch_founding();
@@ -25,8 +27,7 @@ private:
     void wait_for_or_drop(const EtcdMember& learner);
     void become_learner(const Json& member_list, const EtcdMember& own);
     void promote(const EtcdMember& own);
-    void keep_voter_current();
-    void move_peer_url(const EtcdMember& own);
+    void keep_voter_listed();
     std::string blocked_by(const EtcdMember& other, std::string_view why) const;
 
     EtcdApi& etcd_;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "units/components/node.hpp"
+#include "units/membership/config.hpp"
+
+namespace blackstart {
+
+MembershipConfig membership_config(const Node& node);
+
+}  // namespace blackstart

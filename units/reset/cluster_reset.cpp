@@ -1,0 +1,229 @@
+#include "units/reset/cluster_reset.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "certs/crypto.hpp"
+#include "supervisor/process/records.hpp"
+#include "units/components/components.hpp"
+#include "units/components/membership_config.hpp"
+#include "units/membership/address_finder.hpp"
+#include "units/membership/live/live_world.hpp"
+#include "units/membership/rules.hpp"
+#include "units/membership/seat_keeper.hpp"
+#include "units/reset/workshop.hpp"
+#include "units/snapshots/etcd_tools.hpp"
+#include "units/snapshots/snapshot_file.hpp"
+
+namespace blackstart {
+namespace {
+
+using membership::ClusterSecrets;
+
+constexpr std::string_view how_to_restore = "add --cluster-reset-restore-path with a snapshot";
+
+// An etcd outlives a supervisor that was killed.
+Result<> check_etcd_stopped(const Paths& paths) {
+    const Fd database(::open((paths.etcd_data() / "member/snap/db").c_str(), O_RDONLY | O_CLOEXEC));
+    if (!database || ::flock(database.get(), LOCK_EX | LOCK_NB) == 0) return {};
+    return fail("etcd still runs on {}; start blackstart and stop it again, which stops etcd too", paths.etcd_data());
+}
+
+// A cut between setting the old data aside and moving the new in leaves it at this place.
+Path finished_data(const Paths& paths) {
+    return paths.etcd_data() / "member-after-reset";
+}
+
+class Reset {
+public:
+    Reset(membership::Member& member, Workshop& workshop, Path offline_tool)
+        : member_(member), paths_(member.paths), workshop_(workshop), offline_tool_(std::move(offline_tool)) {}
+
+    Result<Strings> run(const Path& snapshot) {
+        TRY(workshop_.open());
+        TRY(snapshot.empty() ? snapshot_own_data() : unpack_snapshot(snapshot, plain()));
+        // With no network yet, the node finds its address when it starts.
+        member_.own = OwnAddresses{membership::find_addresses(member_).value_or(Strings{"127.0.0.1"})};
+        seat_ = membership::new_seat(member_, EtcdPhase::voter);
+        TRY(restore());
+        TRY(workshop_.with_etcd(restored(), {"--name=" + seat_.member_name}, [this] { return rewrite_registry(); }));
+        return put_in_place();
+    }
+
+private:
+    Path plain() const { return workshop_.folder() / "snapshot.db"; }
+    Path restored() const { return workshop_.folder() / "restored"; }
+
+    // The database alone lacks the last writes, which are only in the log.
+    Result<> snapshot_own_data() {
+        const Path own =
+            path_exists(paths_.etcd_data() / "member") ? paths_.etcd_data() / "member" : finished_data(paths_);
+        if (!path_exists(own / "wal")) return fail("{} holds no data; {}", paths_.etcd_data(), how_to_restore);
+        const auto& seat = member_.seat;
+        if (seat && seat->phase != EtcdPhase::voter && seat->phase != EtcdPhase::leaving) {
+            return fail("this server is no full member of etcd; reset on one that is, or {}", how_to_restore);
+        }
+        const Path copy = workshop_.folder() / "copy";
+        TRY(make_folders(copy, 0700));
+        std::error_code error;
+        std::filesystem::copy(own, copy / "member", std::filesystem::copy_options::recursive, error);
+        if (error) return fail("cannot copy {}: {}", own, error.message());
+        const auto replayed = workshop_.with_etcd(copy, {"--force-new-cluster"}, [] { return Result<>(); });
+        if (!replayed && replayed.error().code == EINTR) return replayed;
+        if (!replayed)
+            return fail("{}; if this server's data is damaged, {}", replayed.error().message, how_to_restore);
+        TRY(snapshot_stopped_database(copy / "member/snap/db", plain()));
+        std::filesystem::remove_all(copy, error);  // for room
+        return {};
+    }
+
+    // Under a new token etcd has a new id, and refuses the old members.
+    Result<> restore() {
+        Strings command{offline_tool_,
+                        "snapshot",
+                        "restore",
+                        plain(),
+                        fmt::format("--data-dir={}", restored()),
+                        "--name=" + seat_.member_name,
+                        "--initial-cluster=" + seat_.initial_cluster,
+                        "--initial-advertise-peer-urls=" + seat_.peer_url,
+                        "--initial-cluster-token=" + seat_.cluster_token};
+        // So that controllers in pods list again, rather than trust their caches. etcd 3.4.23 cannot do this.
+        const std::string help = TRY(workshop_.run({offline_tool_, "snapshot", "restore", "--help"}));
+        if (help.find("--bump-revision") != std::string::npos) {
+            command.insert(command.end(), {"--bump-revision=1000000000", "--mark-compacted"});
+        }
+        TRY(workshop_.run(command));
+        return {};
+    }
+
+    Result<membership::Token> server_token() const {
+        if (member_.secrets) return membership::Token{.secret = member_.secrets->server_secret};
+        auto token = TRY(member_.configured_token(member_.config.token, member_.config.token_file));
+        if (!token) token = member_.configured_token("", paths_.server() / "token").value_or(std::nullopt);
+        if (!token) return fail("the cluster's keys are sealed by its server token; add --token-file or --token");
+        return *token;
+    }
+
+    Result<ClusterSecrets> open_secrets(const std::string& sealed) const {
+        const membership::Token token = TRY(server_token());
+        const auto keys = TRY(member_.world.keys_of(token.secret));
+        auto secrets = ClusterSecrets::unseal(sealed, token.secret, keys);
+        const std::string authority = secrets ? secrets->pem_of(Authority::server).certificate : "";
+        const bool foreign = member_.secrets
+                                 ? member_.secrets->pem_of(Authority::server).certificate != authority
+                                 : secrets && member_.enrolment && member_.enrolment->server_authority != authority;
+        if (foreign) {
+            return fail(
+                "the snapshot is of another cluster than this node's; to give this node to that cluster, "
+                "move {} aside and add its server token",
+                paths_.data);
+        }
+        if (!secrets || !token.accepts(authority))
+            return fail("the token is not the server token of the snapshot's cluster");
+        return secrets;
+    }
+
+    Result<> rewrite_registry() {
+        const auto stored = TRY(workshop_.get(membership::registry_prefix).and_then(membership::decode_registry));
+        if (stored.head_bytes.empty()) return fail("this data holds no blackstart cluster");
+        const auto sealed = TRY(workshop_.get(membership::secrets_key).and_then(membership::decode_sealed_secrets));
+        secrets_ = TRY(open_secrets(sealed));
+        TRY(member_.establish_key());
+
+        // This server's own copy knows who has joined, and who has been removed, since the snapshot.
+        const bool knows_better =
+            member_.enrolment && member_.registry && member_.registry->head.version > stored.registry.head.version;
+        const Registry& latest = knows_better ? *member_.registry : stored.registry;
+        const uint64_t known = std::max(latest.head.version, member_.roster.value_or(Roster{}).version).generation;
+        const auto now = static_cast<uint64_t>(member_.world.calendar_time().time_since_epoch().count());
+        seat_.generation = std::max({known + 1, now, least_reset_generation});
+        registry_ = TRY(membership::after_reset(latest, member_.description(), seat_.generation));
+
+        TRY(workshop_.etcdctl({"alarm", "disarm"}));  // they are the old members', and would refuse every write
+        for (const Json& write : membership::registry_writes(stored.registry, registry_)) TRY(apply(write));
+        return {};
+    }
+
+    Result<std::string> apply(const Json& write) {
+        const auto bytes_at = [&](const char* pointer) { return certs::from_base64(string_at(write, pointer)); };
+        const bool puts = write.contains("request_put");
+        const std::string key = TRY(bytes_at(puts ? "/request_put/key" : "/request_delete_range/key"));
+        const std::string value = TRY(bytes_at("/request_put/value"));
+        return workshop_.etcdctl(puts ? Strings{"put", key, value} : Strings{"del", key});
+    }
+
+    // Cut short anywhere, this leaves a node that founds nothing, and that the same command completes.
+    Result<Strings> put_in_place() {
+        const Fd disk(::open(workshop_.folder().c_str(), O_RDONLY | O_CLOEXEC));
+        if (!disk || ::syncfs(disk.get()) != 0) return fail_errno("sync {}", workshop_.folder());
+        std::error_code ignored;
+        std::filesystem::remove_all(finished_data(paths_), ignored);
+        TRY(move_path(restored() / "member", finished_data(paths_)));
+        Strings said;
+        if (path_exists(paths_.etcd_data() / "member")) {
+            const Path aside = TRY(membership::set_etcd_data_aside(member_, "blackstart server --cluster-reset"));
+            said.push_back(fmt::format("The data that etcd had is now in {}.", aside));
+        }
+        TRY(move_path(finished_data(paths_), paths_.etcd_data() / "member"));
+        TRY(store_fact(paths_, seat_));
+        TRY(store_fact(paths_, registry_));
+        TRY(store_fact(paths_, registry_.roster()));
+        TRY(store_fact(paths_, secrets_));  // from these, a new machine enrols itself
+        return what_comes_next(said);
+    }
+
+    Strings what_comes_next(Strings said) const {
+        said.push_back(
+            "This server is now the only member of etcd. Start blackstart as usual, without --cluster-reset.");
+        Strings others;
+        for (const auto& [name, node] : registry_.nodes) {
+            if (node.etcd && !node.etcd_voter) others.push_back(name);
+        }
+        if (others.empty()) return said;
+        said.push_back(
+            fmt::format("Then, for each of {}: run `blackstart etcd rejoin` there or, if it is gone for good, "
+                        "`blackstart node remove NAME` here.",
+                        join(others, ", ")));
+        return said;
+    }
+
+    membership::Member& member_;
+    const Paths& paths_;
+    Workshop& workshop_;
+    Path offline_tool_;
+    EtcdSeat seat_;
+    Registry registry_;
+    ClusterSecrets secrets_;
+};
+
+}  // namespace
+
+Result<Strings> reset_cluster(const Settings& settings) {
+    Records records(settings.run_dir);
+    TRY(with_context("stop this node first", records.lock()));
+    const Paths paths{settings.data_dir, settings.run_dir};
+    TRY(check_etcd_stopped(paths));
+
+    const Facts facts = load_facts(paths);
+    const HostFacts host = observe_host(settings);
+    const Node node(settings, facts, host);
+    io::Loop loop;
+    membership::LiveWorld world(loop, paths);
+    membership::Member member(world, membership_config(node));
+    if (!member.unusable().empty() || (member.enrolment && member.enrolment->removed))
+        return fail("{}", member.problem());
+
+    const Surroundings surroundings{.program_folders = {bundle_folder()}};
+    const Path offline_tool = TRY(offline_etcd_tool(surroundings, settings.etcd_path));
+    const Path etcdctl = TRY(online_etcd_tool(surroundings, settings.etcd_path));
+    // Within etcd's folder, which may be a disk of its own.
+    TRY(make_folders(paths.etcd_data(), 0700));
+    Workshop workshop(loop, surroundings, etcd_unit(node), etcdctl, paths.etcd_data() / "resetting");
+    return Reset(member, workshop, offline_tool).run(settings.cluster_reset_restore_path);
+}
+
+}  // namespace blackstart

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "supervisor/base/json.hpp"
+#include "supervisor/process/reaper.hpp"
+#include "supervisor/process/surroundings.hpp"
+
+namespace blackstart {
+
+// A folder that only root can enter, in which etcd and its tools work on copies. An etcd here listens on sockets in
+// that folder alone, so neither the cluster nor a local user can reach it. The folder goes when this does.
+class Workshop {
+public:
+    // `etcd` is the node's unit, for its program and its environment.
+    Workshop(io::Loop& loop, Surroundings surroundings, Unit etcd, Path etcdctl, Path folder);
+    ~Workshop();
+    Workshop(const Workshop&) = delete;
+    Workshop& operator=(const Workshop&) = delete;
+
+    // Empties the folder, or makes it.
+    Result<> open();
+    const Path& folder() const { return etcd_.directory; }
+
+    // Runs a program to its end, and returns its output.
+    Result<std::string> run(const Strings& command);
+
+    // Starts etcd on that data, waits until it has applied its log, does the work, and stops it.
+    Result<> with_etcd(const Path& data, const Strings& more_flags, const std::function<Result<>()>& work);
+
+    // These two are for that work.
+    Result<std::string> etcdctl(const Strings& words);
+    Result<Json> get(const std::string& prefix);
+
+private:
+    struct Process;
+
+    Result<std::unique_ptr<Process>> start(const Strings& command, const std::string& log_name);
+    Result<> wait_for(const Process& process, Duration limit);
+    Result<> wait_until_serving(const Process& etcd);
+
+    io::Loop& loop_;
+    Reaper reaper_;
+    Surroundings surroundings_;
+    Unit etcd_;
+    Path etcdctl_;
+    Fd signals_;
+};
+
+}  // namespace blackstart
