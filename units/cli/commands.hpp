@@ -14,6 +14,13 @@ int supervise_node(NodeKind kind, const Strings& arguments);
 // `blackstart node list` and `blackstart node remove`
 int node_main(const Strings& arguments);
 
+// `blackstart server --cluster-reset`
+bool mentions_reset(const Strings& arguments);
+int reset_main(const Strings& arguments);
+
+// `blackstart etcd rejoin`
+int etcd_main(const Strings& arguments);
+
 // `blackstart helper NAME FILE`
 int helper_main(const Strings& arguments);
 

@@ -25,25 +25,28 @@ int print_version(const Strings&) {
     return 0;
 }
 
-constexpr std::array<Subcommand, 10> subcommands{{
+constexpr auto subcommands = std::to_array<Subcommand>({
     {"server", "Supervise this node as a server",
-     [](const Strings& words) { return supervise_node(NodeKind::server, words); }},
+     [](const Strings& words) {
+         return mentions_reset(words) ? reset_main(words) : supervise_node(NodeKind::server, words);
+     }},
     {"agent", "Supervise this node as an agent",
      [](const Strings& words) { return supervise_node(NodeKind::agent, words); }},
     {"check", "Show a node's settings and units, and what this host lacks", check_main},
     {"ctl", "Inspect and control the running units; the same as supervisorctl", control_main},
     {"node", "List or remove the cluster's nodes", node_main},
+    {"etcd", "Have this server's etcd member join afresh", etcd_main},
     {"run", "Supervise unit files alone, with no Kubernetes", run_main},
     {"proxy", "Run the load balancer by itself", proxy::proxy_main},
     {"version", "Print the version", print_version},
     {"helper", "", helper_main},
     {"stop-pods", "", stop_pods_main},
-}};
+});
 
 void print_usage(FILE* output) {
     fmt::print(output, "Usage: blackstart COMMAND [--help]\n\n");
     for (const Subcommand& command : subcommands) {
-        if (!command.summary.empty()) fmt::print(output, "  {:9}{}\n", command.name, command.summary);
+        if (!command.summary.empty()) fmt::print(output, "  {:15}{}\n", command.name, command.summary);
     }
 }
 

@@ -1,42 +1,10 @@
-#include <CLI/CLI.hpp>
-
 #include "units/cli/commands.hpp"
-#include "units/membership/live/live_world.hpp"
-#include "units/membership/member.hpp"
+#include "units/cli/local_server.hpp"
 
 namespace blackstart {
 namespace {
 
 using NodeRecords = std::map<std::string, NodeRecord>;
-
-// Asks this server's own join service, as this node.
-class LocalServer {
-public:
-    explicit LocalServer(const MembershipConfig& config)
-        : world_(loop_, {.data = config.data_dir}), member_(world_, config) {}
-
-    Result<Json> ask(std::string_view path, const Json& body = Json::object()) {
-        if (!member_.config.self.server) return fail("this node is an agent; run this on a server");
-        if (!member_.enrolment) return fail("this server has not joined a cluster; see `supervisorctl why`");
-        TRY(member_.establish_key());
-        membership::JoinCall call = TRY(member_.join_call(path, body));
-        call.deadline = 60s;
-        Result<Json> answer;
-        world_.call_server(member_.own_join_address(), call, [&](const Result<io::HttpResponse>& response) {
-            answer = with_context("the membership unit", response).and_then(membership::read_answer);
-            loop_.stop();
-        });
-        loop_.run();
-        return answer;
-    }
-
-    const std::string& name() const { return member_.enrolment->name; }
-
-private:
-    io::Loop loop_;
-    membership::LiveWorld world_;
-    membership::Member member_;
-};
 
 std::string roles_of(const NodeRecord& node) {
     Strings roles;
@@ -47,6 +15,7 @@ std::string roles_of(const NodeRecord& node) {
 
 std::string standing_of(const NodeRecord& node) {
     if (node.leaving) return "leaving";
+    if (node.unaware_of_reset) return "outdated";
     return node.etcd && !node.etcd_voter ? "joining" : "member";
 }
 
@@ -93,29 +62,16 @@ Result<> remove_node(LocalServer& server, const std::string& name) {
 int node_main(const Strings& arguments) {
     CLI::App app("Lists or removes the cluster's nodes. Run it on a server; it needs etcd, not the API.",
                  "blackstart node");
-    std::string run_dir = Settings{}.run_dir, name;
+    std::string name;
     bool as_json = false;
-    app.require_subcommand(1)->fallthrough();
-    app.add_option("--run-dir", run_dir, "The running server's run-dir")->envname("BLACKSTART_RUN_DIR");
     CLI::App* list = app.add_subcommand("list", "List servers and agents");
     list->add_flag("--json", as_json, "Print JSON");
     app.add_subcommand("remove", "Free a node's name, drop its etcd member, and end its right to renew")
         ->add_option("NAME", name)
         ->required();
-    try {
-        app.parse(Strings(arguments.rbegin(), arguments.rend()));
-    } catch (const CLI::ParseError& error) {
-        return app.exit(error) == 0 ? 0 : exit_bad_usage;
-    }
-
-    const auto outcome = [&]() -> Result<> {
-        LocalServer server(
-            TRY(with_context("run this as root on a running server",
-                             read_json_file<MembershipConfig>(Paths{.run = run_dir}.generated("membership.json")))));
+    return run_on_local_server(app, arguments, [&](LocalServer& server) {
         return list->parsed() ? list_nodes(server, as_json) : remove_node(server, lower_case(name));
-    }();
-    if (!outcome) fmt::print(stderr, "blackstart node: {}\n", printable(outcome.error().message));
-    return outcome ? 0 : 1;
+    });
 }
 
 }  // namespace blackstart

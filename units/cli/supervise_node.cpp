@@ -8,6 +8,7 @@
 #include "units/components/node.hpp"
 #include "units/components/plan.hpp"
 #include "units/facts/data_format.hpp"
+#include "units/settings/keys.hpp"
 #include "units/settings/load.hpp"
 
 namespace blackstart {
@@ -107,6 +108,17 @@ std::vector<Path> folders_to_watch(const Settings& settings, bool may_write) {
     return folders;
 }
 
+Strings secret_variables() {
+    Strings names;
+    for (const auto& group : setting::groups()) {
+        for (const auto& key : group.keys) {
+            if (!key.type.secret) continue;
+            for (auto& name : setting::variables_of(key)) names.push_back(std::move(name));
+        }
+    }
+    return names;
+}
+
 SupervisorOptions options_for(const Settings& settings, const Strings& arguments) {
     // A machine's init comes here even when it has refused the data folder.
     const bool may_write = refuse_later_data(settings.data_dir).has_value();
@@ -127,6 +139,9 @@ SupervisorOptions options_for(const Settings& settings, const Strings& arguments
     if (may_write) options.stored_time_file = paths_of(settings).stored_time();
     options.earliest_time = certs::build_time();
     options.check_arguments = check;
+    options.secret_variables = secret_variables();
+    options.reserve_file = settings.data_dir / "reserve";
+    options.reserve_bytes = (settings.runs_etcd() ? 96 : 32) * mebibyte;  // etcd claims 64 MB for each file of its log
     return options;
 }
 

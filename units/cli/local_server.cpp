@@ -1,0 +1,43 @@
+#include "units/cli/local_server.hpp"
+
+#include "units/cli/commands.hpp"
+
+namespace blackstart {
+
+Result<Json> LocalServer::ask(std::string_view path, const Json& body) {
+    if (!member_.config.self.server) return fail("this node is an agent; run this on a server");
+    if (!member_.enrolment) return fail("this server has not joined a cluster; see `supervisorctl why`");
+    TRY(member_.establish_key());
+    membership::JoinCall call = TRY(member_.join_call(path, body));
+    call.deadline = 60s;
+    Result<Json> answer;
+    world_.call_server(member_.own_join_address(), call, [&](const Result<io::HttpResponse>& response) {
+        answer = with_context("the membership unit", response).and_then(membership::read_answer);
+        loop_.stop();
+    });
+    loop_.run();
+    return answer;
+}
+
+int run_on_local_server(CLI::App& app, const Strings& arguments, const std::function<Result<>(LocalServer&)>& work) {
+    std::string run_dir = Settings{}.run_dir;
+    app.require_subcommand(1);
+    for (CLI::App* subcommand : app.get_subcommands({})) subcommand->fallthrough();
+    app.add_option("--run-dir", run_dir, "The running server's run-dir")->envname("BLACKSTART_RUN_DIR");
+    try {
+        app.parse(Strings(arguments.rbegin(), arguments.rend()));
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : exit_bad_usage;
+    }
+
+    const auto outcome = [&]() -> Result<> {
+        LocalServer server(
+            TRY(with_context("run this as root on a running server",
+                             read_json_file<MembershipConfig>(Paths{.run = run_dir}.generated("membership.json")))));
+        return work(server);
+    }();
+    if (!outcome) fmt::print(stderr, "{}: {}\n", app.get_name(), printable(outcome.error().message));
+    return outcome ? 0 : 1;
+}
+
+}  // namespace blackstart
