@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import random
 import shutil
 import time
@@ -11,22 +10,10 @@ from cluster import DATA, Cluster, Node, boot, web_pod
 from lab import wait_for
 
 
-def _etcd_only(cluster: Cluster, name: str, join: Node | None = None) -> Node:
-    return cluster.node(name, "etcd", "--disable-agent", join=join)
-
-
-def _members(node: Node) -> list[str]:
-    """The nodes that etcd's members belong to, learners and strays too."""
-    tls = f"{DATA}/server/tls/etcd"
-    listed = node.host.must("etcdctl", "--endpoints=https://127.0.0.1:2379", f"--cacert={tls}/server-ca.crt",
-                            f"--cert={tls}/client.crt", f"--key={tls}/client.key", "member", "list", "-wjson")
-    return sorted(each.get("name", "").rpartition("-")[0] for each in json.loads(listed)["members"])
-
-
 def etcd_members_change(cluster: Cluster) -> None:
     """Power fails again and again while etcd forms. Then a member dies, is named, is removed and is replaced."""
-    first = _etcd_only(cluster, "first")
-    second, third, spare = (_etcd_only(cluster, name, first) for name in ("second", "third", "spare"))
+    first = cluster.etcd_node("first")
+    second, third, spare = (cluster.etcd_node(name, first) for name in ("second", "third", "spare"))
     chance = random.Random(1)
     for _ in range(5):
         first.reboot()
@@ -37,7 +24,7 @@ def etcd_members_change(cluster: Cluster) -> None:
         chance.choice((second, third)).reboot()
     for node in (first, second, third):
         node.wait_units("membership", "etcd", seconds=120)
-    assert _members(first) == ["first", "second", "third"]
+    assert sorted(first.etcd_members()) == ["first", "second", "third"]
 
     first.power_off()
     spare.argv += ["--server", third.ip]
@@ -46,11 +33,11 @@ def etcd_members_change(cluster: Cluster) -> None:
     assert refusal.returncode == 1 and "quorum" in refusal.stderr, refusal
     second.host.must("blackstart", "node", "remove", "first", seconds=60)
     spare.wait_units("membership", "etcd")
-    assert _members(spare) == ["second", "spare", "third"]
+    assert sorted(spare.etcd_members()) == ["second", "spare", "third"]
     first.boot().wait_why("was removed", seconds=60)
 
     third.host.must("blackstart", "node", "remove", "third", seconds=60)
-    wait_for("a server removes itself", lambda: _members(spare) == ["second", "spare"], 60, 1)
+    wait_for("a server removes itself", lambda: sorted(spare.etcd_members()) == ["second", "spare"], 60, 1)
     spare.power_off()
     shutil.rmtree(spare.host.disk(f"{DATA}/server/db/etcd"))
     spare.boot().wait_why("member/wal", unit="etcd")
