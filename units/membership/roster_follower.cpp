@@ -22,10 +22,17 @@ void RosterFollower::step() {
     sweep_.run(known_servers(member_), Sweep::Start::after_last_good, attempt, [this, server](const Result<>& heard) {
         in_touch_ = heard.has_value();
         // Twins displace each other's polls, as fast as they make them.
+        if (heard) last_heard_ = member_.world.now();
         if (heard) return rest(member_.world.now() < twin_forgotten_ ? 5s : 100ms, warnings());
         // A server has the registry from etcd, and says so itself when it has not.
-        retry(server ? warnings() : "no server: " + heard.error().message);
+        retry(server ? warnings() : "no server: " + heard.error().message + advice_if_stranded());
     });
+}
+
+// Agents listen on no port of ours, so a server that has moved cannot tell them.
+std::string RosterFollower::advice_if_stranded() const {
+    if (member_.world.now() - last_heard_ < 15s) return "";
+    return "; if every server has a new address, put one in `server` and run `supervisorctl update`";
 }
 
 std::string RosterFollower::warnings() const {

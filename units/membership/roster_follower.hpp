@@ -13,6 +13,7 @@ public:
 private:
     void step() override;
     std::string warnings() const;
+    std::string advice_if_stranded() const;
     Result<> take(const Result<io::HttpResponse>& response);
 
     Routine& renewer_;
@@ -21,6 +22,7 @@ private:
     size_t answers_ = 0;
     std::string twin_;  // what a server said of another machine with our key
     Instant twin_forgotten_{};
+    Instant last_heard_ = member_.world.now();
 };
 
 }  // namespace blackstart::membership
