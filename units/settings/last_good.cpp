@@ -1,5 +1,6 @@
 #include "units/settings/last_good.hpp"
 
+#include "units/facts/data_format.hpp"
 #include "units/facts/stored.hpp"
 
 namespace blackstart {
@@ -24,6 +25,7 @@ Result<Json> read_record(const Path& data_dir) {
 }
 
 Result<> write_record(const Path& data_dir, std::string_view record) {
+    TRY(refuse_later_data(data_dir));
     const Path file = data_dir / last_good_name;
     if (const auto present = read_record(data_dir); !present && present.error().code == ENOTSUP) {
         return fail("{}: {}", file, present.error().message);

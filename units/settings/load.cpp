@@ -131,15 +131,25 @@ std::optional<LastGood> last_good_for(const Invocation& invocation) {
     return std::move(*last_good);
 }
 
-Result<LoadedSettings> load_present(const Invocation& invocation, const std::optional<LastGood>& last_good) {
-    const Files files = TRY(read_files(invocation.kind, invocation.chosen_file));
+Result<LoadedSettings> load_files(const Invocation& invocation, const Files& files,
+                                  const std::optional<LastGood>& last_good) {
     if (last_good) TRY(refuse_lost_files(files, last_good->files));
     LoadedSettings loaded = TRY(resolve(invocation, files, nullptr));
     if (last_good) TRY(refuse_torn_registries(loaded.settings.private_registry, last_good->registries));
     return loaded;
 }
 
+Result<LoadedSettings> load_present(const Invocation& invocation, const std::optional<LastGood>& last_good) {
+    return load_files(invocation, TRY(read_files(invocation.kind, invocation.chosen_file)), last_good);
+}
+
 }  // namespace
+
+Result<LoadedSettings> load_as_if(NodeKind kind, const Environment& environment, const Files& files) {
+    const auto invocation = TRY(read_invocation(kind, {}, environment));
+    return load_files(invocation, files, last_good_for(invocation));
+}
+
 }  // namespace setting
 
 Environment current_environment() {
@@ -179,7 +189,7 @@ Result<LoadedSettings> load_settings_at_boot(NodeKind kind, const Strings& argum
     }
     if (!last_good) return loaded;
     auto fallback = setting::resolve(invocation, last_good->files, &last_good->registries);
-    if (!fallback) return loaded;
+    if (!fallback) return fallback.error().code == ENOTSUP ? fallback : loaded;
     fallback->fallback_reason = "running on the last good settings: " + loaded.error().message;
     return fallback;
 }

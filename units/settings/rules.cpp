@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "units/facts/data_format.hpp"
 #include "units/facts/facts.hpp"
 #include "units/settings/cluster_settings.hpp"
 #include "units/settings/keys.hpp"
@@ -99,6 +100,8 @@ void warn_of_absent_addons(const GivenValues& given, Strings& warnings) {
 }  // namespace
 
 Result<> check_together(const Settings& settings, const GivenValues& given) {
+    // Here, so that every command refuses before it writes, and so does the `check` by which `reexec` tries a build.
+    TRY(refuse_later_data(settings.data_dir));
     // Where we may not look, as `check` without root, we cannot say that the node is new.
     std::error_code error;
     const bool is_member = std::filesystem::exists(fact_path<Enrolment>({.data = settings.data_dir}), error);
