@@ -156,7 +156,6 @@ TEST_CASE("etcd follows its seat") {
     const SampleNode voter = node;
     const Need log = voter.unit("etcd").needs.at(0);
     CHECK(log.subject == "/var/lib/blackstart/server/db/etcd/member/wal");
-    CHECK(mentions(log.advice, "node remove one"));
     CHECK_FALSE(voter.unit("etcd").restart_when_silent);
     CHECK(voter.flag("etcd", "initial-cluster-state") == "existing");
     CHECK(voter.flag("etcd", "advertise-client-urls") == "https://192.0.2.1:2379");
@@ -178,6 +177,36 @@ TEST_CASE("etcd follows its seat") {
     node.facts.etcd.reset();
     CHECK(node.unit("etcd").held);
     CHECK(node.unit("etcd").needs.at(0).provider == "membership");
+}
+
+TEST_CASE("the advice for lost or damaged etcd data is the way back that its peers allow") {
+    SampleNode node = SampleNode().join();
+    for (const char* way : {"--cluster-reset-restore-path", "stop two, run `blackstart server --cluster-reset`",
+                            "run `blackstart etcd rejoin` to take a new copy"}) {
+        const Unit etcd = node.unit("etcd");
+        CHECK(mentions(etcd.needs.at(0).advice, way));
+        CHECK(mentions(etcd.advice_on_failure.at("walpb: "), way));
+        auto& servers = node.facts.roster->servers;
+        servers.push_back(server_record(servers.size() == 1 ? "two" : "three", "192.0.2.2"));
+    }
+}
+
+TEST_CASE("after a reset elsewhere, a server holds its etcd and restarts all that cached the API") {
+    SampleNode before = SampleNode().join();
+    before.facts.roster->servers.push_back(server_record("two", "192.0.2.2"));
+    before.facts.roster->servers.push_back(server_record("three", "192.0.2.3"));
+    SampleNode after = before;
+    after.facts.roster->version.generation = least_reset_generation;
+    NodeRecord& unaware = after.facts.roster->servers.back();
+    unaware.etcd_voter = false;
+    unaware.unaware_of_reset = true;
+
+    CHECK(after.names_of([](const Unit& unit) { return unit.held; }) == "etcd");
+    CHECK(mentions(after.unit("etcd").needs.at(0).advice, "blackstart etcd rejoin"));
+    CHECK(backends_of(after, "etcd-proxy") == "192.0.2.2:2379@1");
+    CHECK(backends_of(after, "proxy") == "127.0.0.1:6443@0 192.0.2.2:6443@1");
+    CHECK(restarted(before, after) ==
+          "addons apiserver controller-manager coredns kube-proxy kubelet membership network scheduler");
 }
 
 TEST_CASE("a removed server holds its control plane, and says why") {
