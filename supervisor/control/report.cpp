@@ -112,7 +112,11 @@ std::string explain_why(const std::vector<UnitStatus>& rows, const Strings& aske
             if (wanted && !explanation.covers(row.name)) explanation.follow(row.name);
         }
     }
-    return explanation.text().empty() ? "Every unit is ready.\n" : explanation.text();
+    const bool all_ready = explanation.text().empty();
+    for (const UnitStatus& row : rows) {
+        if (row.state == State::running && !row.reason.empty()) explanation.follow(row.name);
+    }
+    return (all_ready ? "Every unit is ready.\n" : "") + explanation.text();
 }
 
 std::string status_summary(const std::vector<UnitStatus>& rows) {

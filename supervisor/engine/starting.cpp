@@ -143,7 +143,7 @@ void Engine::probed(const std::string& name, const ProbeResult& result, Instant 
     if (result.kind == ProbeResult::Kind::passed) {
         process.was_ready = true;
         process.probe_at = now + entry->unit.probe->interval;
-        return change(*entry, State::running, "", now);
+        return change(*entry, State::running, result.reason, now);
     }
     change(*entry, process.was_ready ? State::degraded : State::starting, result.reason, now);
     process.probe_at = now + unready_probe_delay(*entry->unit.probe, now - entry->since.value_or(now));

@@ -14,12 +14,14 @@ Result<std::unique_ptr<Reporter>> Reporter::listen(Loop& loop, const Path& socke
 Reporter::Reporter(Loop& loop, Fd socket)
     : listener_(loop, std::move(socket), [this](const Fd& connection) {
           // Short enough for an empty socket buffer, so that the write cannot block.
-          const std::string line =
-              problem_.empty() ? "ready\n" : fmt::format("unready {}\n", printable(problem_).substr(0, 4000));
+          const std::string text = printable(problem_.empty() ? warning_ : problem_).substr(0, 4000);
+          const std::string line = (problem_.empty() ? "ready" : "unready") + (text.empty() ? "" : " " + text) + "\n";
           ::send(connection.get(), line.data(), line.size(), MSG_NOSIGNAL);
       }) {}
 
-void Reporter::report(std::string problem) {
+void Reporter::report(std::string problem, std::string warning) {
+    if (warning != warning_ && !warning.empty()) log::warning("{}", warning);
+    warning_ = std::move(warning);
     if (problem == problem_) return;
     problem_ = std::move(problem);
     log::write(problem_.empty() ? log::Level::info : log::Level::warning, problem_.empty() ? "ready" : problem_);

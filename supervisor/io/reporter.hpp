@@ -14,11 +14,12 @@ public:
     static Result<std::unique_ptr<Reporter>> listen(Loop& loop, const Path& socket);
     Reporter(Loop& loop, Fd socket);
 
-    // An empty problem means ready. Logs each change.
-    void report(std::string problem);
+    // An empty problem means ready. A warning then follows "ready", and shows on the RUNNING row. Logs each change.
+    void report(std::string problem, std::string warning = "");
 
 private:
     std::string problem_ = "starting";
+    std::string warning_;
     Listener listener_;
 };
 

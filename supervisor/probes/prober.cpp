@@ -36,7 +36,9 @@ std::string http_complaint(const io::HttpResponse& response) {
 
 ProbeResult read_report(std::string_view line) {
     constexpr std::string_view unready = "unready ";
+    constexpr std::string_view warned = "ready ";
     if (line == "ready") return {};
+    if (line.starts_with(warned)) return {.reason = "warning: " + std::string(line.substr(warned.size()))};
     return probe_failed(std::string(line.starts_with(unready) ? line.substr(unready.size()) : line));
 }
 

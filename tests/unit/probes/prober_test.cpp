@@ -18,7 +18,7 @@ struct Bench {
         prober.probe({.probe = Probe{check, timeout}}, [&](const ProbeResult& answer) { result = answer; });
         REQUIRE_FALSE(result);
         run_until(loop, [&] { return result.has_value(); });
-        if (result->kind == ProbeResult::Kind::passed) return "passed";
+        if (result->kind == ProbeResult::Kind::passed) return std::string(trim("passed " + result->reason));
         return (result->kind == ProbeResult::Kind::silent ? "silent: " : "failed: ") + result->reason;
     }
 
@@ -112,6 +112,8 @@ TEST_CASE_FIXTURE(Bench, "a report's words are the reason") {
     const auto reporter = must(io::Reporter::listen(loop, socket));
     reporter->report("no apiserver: 192.0.2.1:6443 refused");
     CHECK(ask(ReportProbe{socket}) == "failed: no apiserver: 192.0.2.1:6443 refused");
+    reporter->report("", "a kubelet is newer");
+    CHECK(ask(ReportProbe{socket}) == "passed warning: a kubelet is newer");
     reporter->report("");
     CHECK(ask(ReportProbe{socket}) == "passed");
 }
