@@ -14,6 +14,16 @@ HostAddresses those(const HostAddresses& addresses, Predicate predicate) {
     return chosen;
 }
 
+// The bridges that container runtimes and hypervisors make for their guests. They are often up before DHCP has
+// answered.
+bool serves_guests(const std::string& interface_name) {
+    const auto begins_it = [&](std::string_view prefix) { return interface_name.starts_with(prefix); };
+    const auto prefixes = {"docker", "podman", "cni", "nerdctl", "virbr", "lxcbr", "lxdbr", "incusbr"};
+    const bool dockers = begins_it("br-") && interface_name.size() == 15 &&
+                         interface_name.find_first_not_of("0123456789abcdef", 3) == std::string::npos;
+    return dockers || std::any_of(prefixes.begin(), prefixes.end(), begins_it);
+}
+
 bool is_usable(const HostAddress& host, const ClusterSettings& cluster) {
     const auto holds_it = [&](const Cidr& range) { return range.contains(host.address); };
     // The pod bridge and the DNS address are ours, and lead nowhere.
@@ -42,11 +52,18 @@ Result<Strings> choose_addresses(const HostAddresses& present, const std::string
                                  const ClusterSettings& cluster) {
     const bool named = !interface_name.empty();
     const HostAddresses usable = those(present, [&](const HostAddress& host) {
-        return is_usable(host, cluster) && (!named || host.interface_name == interface_name);
+        if (!is_usable(host, cluster)) return false;
+        return named ? host.interface_name == interface_name
+                     : host.on_default_route || !serves_guests(host.interface_name);
     });
     Strings chosen;
     for (const Cidr& range : cluster.cluster_cidrs) {
         if (auto address = choose_in_family(usable, range.network.v6, named, last)) chosen.push_back(*address);
+    }
+    // With two families, the second often comes first, and must not become the address of etcd and the Node meanwhile.
+    const auto is_v6 = [](const std::string& address) { return address.find(':') != std::string::npos; };
+    if (!chosen.empty() && last.size() > 1 && is_v6(chosen.front()) != is_v6(last.front())) {
+        return fail("this host has no address yet to follow {}; set node-ip to do without one", last.front());
     }
     if (!chosen.empty()) return chosen;
     // A node that has joined keeps to its cluster's families while DHCP is slow.

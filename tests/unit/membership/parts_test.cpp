@@ -78,6 +78,14 @@ TEST_CASE("a node's address") {
     ClusterSettings dual = cluster;
     dual.cluster_cidrs.push_back(must(Cidr::parse("fd42::/56")));
     CHECK(must(choose_addresses({six, routed}, "", {}, dual)) == Strings{"192.0.2.1", "fd00::1"});
+    CHECK(mentions(error_of(choose_addresses({six}, "", {"192.0.2.1", "fd00::1"}, dual)), "no address yet"));
+    CHECK(must(choose_addresses({routed}, "", {"192.0.2.1", "fd00::1"}, dual)) == Strings{"192.0.2.1"});
+
+    const HostAddress docker{"docker0", ip("172.17.0.1")}, compose{"br-0123456789ab", ip("172.18.0.1")};
+    CHECK(mentions(error_of(choose_addresses({docker}, "", {"192.0.2.1"}, cluster)), "no address yet"));
+    CHECK(must(choose_addresses({docker, compose, {"br-lan", ip("192.0.2.7")}}, "", {}, cluster)) ==
+          Strings{"192.0.2.7"});
+    CHECK(must(choose_addresses({docker, second}, "docker0", {}, cluster)) == Strings{"172.17.0.1"});
 }
 
 TEST_CASE("the default route with the lowest metric names the interface") {
