@@ -18,26 +18,39 @@ EtcdMember* FakeEtcd::find(const std::string& id) {
     return found == members.end() ? nullptr : &*found;
 }
 
-bool FakeEtcd::has_quorum() const {
-    int majority = 0;
-    for (const EtcdMember& each : members) {
-        if (!each.learner) majority += running.contains(each.id) ? 1 : -1;
+bool FakeEtcd::hears(const EtcdMember& one, const EtcdMember& other) const {
+    return running.contains(other.id) && (&one == &other || linked(one, other));
+}
+
+const EtcdMember* FakeEtcd::leader_of(const EtcdMember& self) const {
+    for (const EtcdMember& candidate : members) {
+        if (candidate.learner || !hears(self, candidate)) continue;
+        int majority = 0;
+        for (const EtcdMember& each : members) {
+            if (!each.learner) majority += hears(candidate, each) ? 1 : -1;
+        }
+        if (majority > 0) return &candidate;
     }
-    return majority > 0;
+    return nullptr;
+}
+
+bool FakeEtcd::has_quorum(const EtcdMember& self) const {
+    return leader_of(self) != nullptr;
 }
 
 Result<Json> FakeEtcd::answer(const std::string& own_id, const std::string& path, const Json& body) {
     const EtcdMember* self = find(own_id);
     if (!self || self->learner) return fail("says that it cannot serve");
-    if (path == "/v3/cluster/member/list") return member_list();
-    if (!has_quorum()) return fail("timed out");
+    if (path == "/v3/cluster/member/list") return member_list(members);
+    const EtcdMember* leader = leader_of(*self);
+    if (!leader) return fail("timed out");
     if (path == "/health") return Json{{"health", "true"}};
     if (path == "/v3/kv/range") return range(body);
     if (path == "/v3/kv/txn") return transact(body);
-    return change_members(path, body);
+    return change_members(*leader, path, body);
 }
 
-Json FakeEtcd::member_list() const {
+Json FakeEtcd::member_list(const EtcdMembers& members) {
     Json listed = Json::array();
     for (const EtcdMember& each : members) {
         listed.push_back({{"ID", each.id},
@@ -48,22 +61,22 @@ Json FakeEtcd::member_list() const {
     return {{"header", {{"cluster_id", "1"}}}, {"members", listed}};
 }
 
-Result<Json> FakeEtcd::change_members(const std::string& path, const Json& body) {
+Result<Json> FakeEtcd::change_members(const EtcdMember& leader, const std::string& path, const Json& body) {
     if (path.ends_with("/add")) {
         const std::string url = string_at(body, "/peerURLs/0");
         for (const EtcdMember& each : members) {
-            if (each.learner || each.peer_url == url || !running.contains(each.id)) return fail("says no");
+            if (each.learner || each.peer_url == url || !hears(leader, each)) return fail("says no");
         }
         members.push_back({.id = std::to_string(++next_id), .peer_url = url, .learner = body.at("isLearner") == true});
-        return member_list();
+        return member_list(members);
     }
     EtcdMember* target = find(string_at(body, "/ID"));
     if (!target) return fail("says that there is no such member");
-    if (path.ends_with("/promote") && !running.contains(target->id)) return fail("says that it is not in sync");
+    if (path.ends_with("/promote") && !hears(leader, *target)) return fail("says that it is not in sync");
     if (path.ends_with("/promote")) target->learner = false;
     if (path.ends_with("/update")) target->peer_url = string_at(body, "/peerURLs/0");
     if (path.ends_with("/remove")) members.erase(members.begin() + (target - members.data()));
-    return member_list();
+    return member_list(members);
 }
 
 Json FakeEtcd::range(const Json& body) const {

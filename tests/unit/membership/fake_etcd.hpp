@@ -12,14 +12,18 @@ struct FakeEtcd {
     std::set<std::string> running{};  // member ids
     std::map<std::string, std::string> keys{};
     int next_id = 1;
+    // Whether two members that run hear each other.
+    std::function<bool(const EtcdMember&, const EtcdMember&)> linked = [](const auto&, const auto&) { return true; };
 
     EtcdMember* find(const std::string& id);
-    bool has_quorum() const;
+    bool has_quorum(const EtcdMember& self) const;
+    static Json member_list(const EtcdMembers& members);
     Result<Json> answer(const std::string& own_id, const std::string& path, const Json& body);
 
 private:
-    Json member_list() const;
-    Result<Json> change_members(const std::string& path, const Json& body);
+    bool hears(const EtcdMember& one, const EtcdMember& other) const;
+    const EtcdMember* leader_of(const EtcdMember& self) const;
+    Result<Json> change_members(const EtcdMember& leader, const std::string& path, const Json& body);
     Json range(const Json& body) const;
     Json transact(const Json& body);
 };

@@ -1,64 +1,49 @@
 #pragma once
 
 #include <list>
-#include <random>
 
 #include "tests/unit/membership/fake_etcd.hpp"
-#include "units/membership/node_membership.hpp"
+#include "tests/unit/membership/fake_network.hpp"
 
 namespace blackstart::membership {
 
 class FakeSite;
 
 // A machine that runs the real membership logic, and etcd whenever the plan would.
-class FakeMachine : public World {
+class FakeMachine : public FakeHost {
 public:
-    FakeMachine(FakeSite& site, MembershipConfig its_config) : config(std::move(its_config)), site_(site) {}
+    FakeMachine(FakeSite& site, MembershipConfig its_config);
 
     void power_on();
     void power_off();
-    bool on() const { return node && writes_until_cut != 0; }
+    bool on() const override { return node && writes_until_cut != 0; }
+    const std::string& address() const override { return config.self.addresses.front(); }
     std::string problem() const { return node->member.problem(); }
     void tend_etcd();
 
     MembershipConfig config;
     std::map<Path, std::string> disk;
-    std::unique_ptr<NodeMembership> node;
     int writes_until_cut = -1;  // the power fails just after that many
     bool founding_gets_stuck = false;
     FakeEtcd* etcd = nullptr;  // whose data is on the disk
     std::string etcd_id;
 
-    Instant now() override;
-    WallTime calendar_time() override;
-    void after(Duration delay, std::function<void()> callback) override;
-    uint32_t random() override;
-    Result<TokenKeys> keys_of(const std::string& secret) override;
     Result<std::string> read(const Path& path) override;
     Result<> write(const Path& path, std::string_view content, mode_t mode) override;
-    Result<> set_group(const Path&, const std::string&) override { return {}; }
     Result<> move(const Path& from, const Path& to) override;
     bool exists(const Path& path) override;
     std::vector<HostAddress> host_addresses() override { return {}; }
-    void resolve(const std::string& name, Then<Strings> then) override;
-    void knock(const Endpoint& endpoint, Then<> then) override;
-    void call_server(const Endpoint& server, const JoinCall& call, Then<io::HttpResponse> then) override;
-    void call_etcd(const Endpoint& member, const std::string& path, const Json& body, Then<Json> then) override;
 
 private:
-    // Delivers the first of an answer and a time-out.
-    template <class T>
-    Then<T> once(Duration deadline, Then<T> then);
-    FakeMachine* machine_at(const std::string& host);
+    bool listens_on(uint16_t port) override;
+    std::optional<Result<Json>> ask_etcd(const std::string& path, const Json& body) override;
 
     FakeSite& site_;
-    int boot_ = 0;
 };
 
-// Machines on one network, under one clock. The seed decides every delay.
-class FakeSite {
+class FakeSite : public FakeNetwork {
 public:
-    explicit FakeSite(uint32_t seed) : random(seed) {}
+    using FakeNetwork::FakeNetwork;
 
     // The role is "all", "etcd", "cp" or "agent". The first machine founds, and the rest join through `through`.
     FakeMachine& add(const std::string& role, const FakeMachine* through = nullptr);
@@ -66,12 +51,8 @@ public:
     // Runs until no machine that is on reports a problem; else returns their problems.
     std::string settle();
 
-    std::minstd_rand random;
-    Instant now{1h};
-    std::multimap<Instant, std::function<void()>> events;
     std::list<FakeMachine> machines;
     std::list<FakeEtcd> clusters;
-    std::map<std::string, Strings> names;
 };
 
 }  // namespace blackstart::membership
