@@ -16,14 +16,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong")
 add_compile_options(-Wall -Wextra -Werror)
 set(quick_to_compile -O0 -U_FORTIFY_SOURCE)  # for test code
 
-find_package(PkgConfig REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(yaml-cpp REQUIRED)
-foreach(library libuv libsystemd libmnl libzstd)
-    pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
-endforeach()
+include(contrib/packaging/libraries.cmake)
 
 # Apart from the global options, so that the static pause program can do without.
 add_library(sanitizers INTERFACE)

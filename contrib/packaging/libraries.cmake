@@ -1,0 +1,41 @@
+# Finds the libraries. With BLACKSTART_STATIC, libstdc++, fmt, spdlog, yaml-cpp and libuv are linked into the program:
+# a node runs several copies of it, and each would pay for relocating them. The others stay shared. OpenSSL must get
+# the distribution's fixes, libsystemd and libmnl have no archive, and every Debian has zlib and libzstd.
+
+find_package(PkgConfig REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+foreach(library libsystemd libmnl libzstd)
+    pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
+endforeach()
+
+pkg_check_modules(fmt REQUIRED fmt)
+find_library(LIBUV_ARCHIVE NAMES libuv_a.a libuv.a)
+find_library(YAML_CPP_ARCHIVE libyaml-cpp.a)
+set(static_by_default OFF)
+if(CMAKE_BUILD_TYPE STREQUAL Release AND fmt_VERSION MATCHES "^9\\." AND LIBUV_ARCHIVE AND YAML_CPP_ARCHIVE)
+    set(static_by_default ON)
+endif()
+option(BLACKSTART_STATIC "Link libstdc++ and the small libraries statically" ${static_by_default})
+
+if(NOT BLACKSTART_STATIC)
+    find_package(fmt REQUIRED)
+    find_package(spdlog REQUIRED)
+    find_package(yaml-cpp REQUIRED)
+    pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
+    return()
+endif()
+
+add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:-z,now)
+
+add_library(compiled_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/compiled_fmt.cpp)
+add_library(fmt::fmt ALIAS compiled_fmt)
+
+# One source file uses it, so its headers will do.
+add_library(spdlog::spdlog INTERFACE IMPORTED)
+target_compile_definitions(spdlog::spdlog INTERFACE SPDLOG_FMT_EXTERNAL)
+
+add_library(yaml-cpp INTERFACE IMPORTED)
+target_link_libraries(yaml-cpp INTERFACE ${YAML_CPP_ARCHIVE})
+
+add_library(PkgConfig::libuv INTERFACE IMPORTED)
+target_link_libraries(PkgConfig::libuv INTERFACE ${LIBUV_ARCHIVE})
