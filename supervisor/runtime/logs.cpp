@@ -3,6 +3,7 @@
 #include "supervisor/base/log.hpp"
 #include "supervisor/process/fatal_line.hpp"
 #include "supervisor/process/unit_log.hpp"
+#include "supervisor/runtime/disk_keeper.hpp"
 
 namespace blackstart {
 namespace {
@@ -20,7 +21,8 @@ UnitLogs::UnitLogs(io::Loop& loop, Path folder, Path spare_folder)
 
 Fd UnitLogs::open(const std::string& unit) {
     Path file = folder_ / (unit + ".log");
-    auto opened = open_log(file);
+    // On a full disk the file may well open, but the words that say why a unit dies would be lost.
+    auto opened = measure_room(folder_).lacks_bytes() ? fail("{}: its disk is full", file) : open_log(file);
     if (!opened) {
         const std::string problem = opened.error().message;
         file = spare_folder_ / file.filename();
@@ -42,9 +44,13 @@ Path UnitLogs::file_of(const std::string& unit) const {
 }
 
 std::string UnitLogs::last_words(const std::string& unit) const {
+    return fatal_line(last_output(unit, searched_for_last_words));
+}
+
+std::string UnitLogs::last_output(const std::string& unit, size_t limit) const {
     const auto found = logs_.find(unit);
     if (found == logs_.end()) return "";
-    return fatal_line(read_log_end(found->second.file, found->second.process_began, searched_for_last_words));
+    return read_log_end(found->second.file, found->second.process_began, limit);
 }
 
 void UnitLogs::rotate() {

@@ -21,6 +21,7 @@ public:
 
     Path file_of(const std::string& unit) const;
     std::string last_words(const std::string& unit) const;  // the fatal line of its latest process
+    std::string last_output(const std::string& unit, size_t limit) const;
 
 private:
     struct Log {

@@ -21,6 +21,8 @@ namespace {
 constexpr Duration container_stop_limit = 22s;
 constexpr Duration host_stop_limit = 80s;
 
+constexpr Duration longest_boot = 15s;  // what can wait for the boot waits no longer
+
 bool lacks_a_fact(const Unit& unit) {
     return std::any_of(unit.needs.begin(), unit.needs.end(),
                        [](const Need& need) { return need.kind == Need::Kind::fact; });
@@ -56,6 +58,9 @@ Supervisor::Supervisor(io::Loop& loop, const SupervisorOptions& options, Planner
               static_cast<uint32_t>(std::hash<std::string>{}(instance_))),
       reaper_(loop),
       records_(options.run_dir),
+      disks_({options.reserve_file,
+              options.reserve_bytes,
+              {absolute_path(options.log_dir), absolute_path(options.run_dir)}}),
       logs_(loop, absolute_path(options.log_dir), absolute_path(options.run_dir) / "logs"),
       executor_(engine_, reaper_, records_, logs_, {options.program_folders, options.withheld_variables},
                 [this] { on_settled(); }),
@@ -63,6 +68,7 @@ Supervisor::Supervisor(io::Loop& loop, const SupervisorOptions& options, Planner
       status_line_(loop) {}
 
 int Supervisor::run() {
+    disks_.look({.is_booting = true}, monotonic_now());  // first, as even the run folder may be on a full disk
     if (const auto claimed = claim_run_dir(); !claimed) {
         log::error("{}", claimed.error().message);
         // An init that cannot be asked how it is still beats none.
@@ -136,12 +142,23 @@ void Supervisor::write_live_files() {
 // Retries all that has failed, or that no event would tell us of.
 void Supervisor::keep_house() {
     if (engine_.shutting_down()) return;
+    look_at_disks();
     std::ignore = records_.flush();
     std::ignore = server_->listen();
     if (unwritten_files_) write_live_files();
     if (std::none_of(plan_.units.begin(), plan_.units.end(), lacks_a_fact)) return;
     replan();
     executor_.settle();
+}
+
+void Supervisor::look_at_disks() {
+    const Instant now = monotonic_now();
+    const std::vector<UnitStatus> units = engine_.status(now);
+    const auto is_up = [](const UnitStatus& row) { return is_ready(row.state); };
+    const auto lacks_room = [](const UnitStatus& row) { return blames_full_disk(row.reason); };
+    disks_.look({.is_booting = now - began_ < longest_boot && !std::all_of(units.begin(), units.end(), is_up),
+                 .is_room_needed = std::any_of(units.begin(), units.end(), lacks_room)},
+                now);
 }
 
 Result<std::vector<control::UnitOutcome>> Supervisor::update() {
@@ -195,6 +212,12 @@ std::vector<UnitStatus> Supervisor::rows() const {
     };
     for (const Notice& notice : plan_.notices) add(notice);
     if (unwritten_files_) add(*unwritten_files_);
+    if (const auto& disk = disks_.row()) {
+        for (UnitStatus& row : all) {
+            if (blames_full_disk(row.reason)) row.causes.push_back(disk->name);
+        }
+        all.push_back(*disk);
+    }
     return all;
 }
 

@@ -7,6 +7,7 @@
 #include "supervisor/control/server.hpp"
 #include "supervisor/host/host.hpp"
 #include "supervisor/io/folder_watch.hpp"
+#include "supervisor/runtime/disk_keeper.hpp"
 #include "supervisor/runtime/executor.hpp"
 #include "supervisor/runtime/plans.hpp"
 
@@ -26,6 +27,7 @@ private:
     void replan();
     void write_live_files();
     void keep_house();
+    void look_at_disks();
     Result<std::vector<control::UnitOutcome>> update();
     void reload();
     void stop();
@@ -49,6 +51,8 @@ private:
     Engine engine_;
     Reaper reaper_;
     Records records_;
+    DiskKeeper disks_;
+    Instant began_ = monotonic_now();
     UnitLogs logs_;
     Executor executor_;
     std::optional<control::Server> server_;
