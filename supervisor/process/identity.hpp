@@ -21,6 +21,7 @@ struct ProcessIdentity {
 Result<ProcessIdentity> identify_process(pid_t pid);
 
 bool is_running(pid_t pid);  // a zombie is not
+pid_t parent_of(pid_t pid);  // 0 where it is gone
 
 // The kernel's boot id, and when PID 1 started: a container boots many times under one kernel.
 const std::string& this_boot();

@@ -11,6 +11,8 @@
 namespace blackstart {
 namespace {
 
+constexpr size_t searched_for_ports = 16 * kibibyte, searched_at_death = 4 * kibibyte;
+
 // After a signal from outside, the last line of a log is only what the unit happened to be saying.
 bool died_of_itself(const Termination& termination) {
     const int signal = termination.signal.value_or(SIGABRT);
@@ -110,6 +112,7 @@ void Executor::perform(const Action& action) {
 }
 
 tl::expected<SpawnSpec, Obstacle> Executor::make_ready(const Unit& unit) {
+    if (auto busy = tracked_[unit.name].ports.obstacle(unit)) return tl::make_unexpected(std::move(*busy));
     auto spec = surroundings_.prepare(unit, unit.command);
     if (!spec) {
         if (spec.error().code == ENOENT && !unit.install_advice.empty())
@@ -127,6 +130,7 @@ tl::expected<SpawnSpec, Obstacle> Executor::make_ready(const Unit& unit) {
 Result<pid_t> Executor::spawn_recorded(const Unit& unit, const SpawnSpec& spec, const std::string& digest) {
     Tracked& tracked = tracked_[unit.name];
     tracked.remnant.reset();  // of a before_start that SIGKILL has not ended
+    tracked.ports.started();
     const Fd output = logs_.open(unit.name);
     auto pid = spawn(spec, output.get(), [&](pid_t forked) {
         tracked.start_ticks = identify_process(forked).value_or(ProcessIdentity{}).start_ticks;
@@ -174,12 +178,23 @@ void Executor::signal_group(const std::string& name, int number) {
 Child::Callback Executor::exit_handler(const std::string& name) {
     return [this, name](const Termination& termination) {
         Exit exit{termination.success(), termination.text()};
-        if (const std::string words = died_of_itself(termination) ? logs_.last_words(name) : ""; !words.empty()) {
-            exit.description += ": " + words;
-        }
+        if (died_of_itself(termination)) exit.description += cause_of_death(name);
         on_exit(name, exit);
         settle();
     };
+}
+
+std::string Executor::cause_of_death(const std::string& name) {
+    const std::string words = logs_.last_words(name);
+    if (words.empty()) return "";
+    Tracked& tracked = tracked_[name];
+    const Unit* unit = engine_.unit(name);
+    // One that was asked to stop did not die for want of a port.
+    const bool asked_to = engine_.status(name, monotonic_now()).value_or(UnitStatus{}).state == State::stopping;
+    if (!unit || asked_to) return ": " + words;
+    const std::string last_lines = logs_.last_output(name, searched_at_death) + "\n" + words;
+    const std::string held = tracked.ports.explain_death(*unit, tracked.child->pid(), last_lines);
+    return ": " + words + (held.empty() ? "" : "; " + held);
 }
 
 // A unit has ended only once its process group has, or a wrapper that dies would leave its program beside the next.
@@ -215,7 +230,10 @@ void Executor::probe(const Unit& unit) {
     if (!unit.probe) return engine_.probed(unit.name, {}, monotonic_now());
     if (!tracked.prober) tracked.prober = std::make_unique<Prober>(reaper_, surroundings_);
     tracked.prober->probe(unit, [this, name = unit.name](const ProbeResult& result) {
-        engine_.probed(name, result, monotonic_now());
+        Tracked& probed = tracked_[name];
+        const auto output = [&] { return logs_.last_output(name, searched_for_ports); };
+        engine_.probed(name, probed.ports.judge(*engine_.unit(name), probed.child->pid(), result, output),
+                       monotonic_now());
         settle();
     });
 }

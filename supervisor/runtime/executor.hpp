@@ -11,6 +11,7 @@
 #include "supervisor/process/records.hpp"
 #include "supervisor/process/remnant.hpp"
 #include "supervisor/runtime/logs.hpp"
+#include "supervisor/runtime/port_watch.hpp"
 #include "supervisor/runtime/state_log.hpp"
 
 namespace blackstart {
@@ -50,6 +51,7 @@ private:
         std::unique_ptr<Remnant> remnant{};
         std::unique_ptr<Prober> prober{};
         std::unique_ptr<Command> hook{};
+        PortWatch ports{};
         uint64_t start_ticks = 0;
         std::string binary{};
         std::string preparation_failure{};  // the last, so that a crash loop does not repeat it
@@ -66,6 +68,7 @@ private:
     void announce(const Unit& unit, const Action& action);
     void signal_group(const std::string& name, int number);
     Child::Callback exit_handler(const std::string& name);
+    std::string cause_of_death(const std::string& name);
     void on_exit(const std::string& name, const Exit& exit);
     void store(const UnitMemory& memory);
 

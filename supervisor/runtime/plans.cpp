@@ -41,6 +41,10 @@ void add_notice(Plan& plan, Notice notice) {
 }  // namespace
 
 Plan combine_plans(Plan built_in, const UnitFiles& files) {
+    // An operator's unit may be probed where a container or a daemon that it has started listens.
+    for (Unit& unit : built_in.units) {
+        if (unit.probe) unit.probe->own_port = true;
+    }
     const std::vector<Unit> operators = operator_units(built_in, files.units);
     Merged merged = merge_units(std::move(built_in.units), operators);
     Plan plan{std::move(merged.units), std::move(built_in.notices)};

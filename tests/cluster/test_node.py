@@ -92,7 +92,7 @@ def faults_are_named(cluster: Cluster) -> None:
     assert server.ctl("status").returncode == 3
     (programs / "etcd").symlink_to(shutil.which("etcd", path=cluster.path) or "")
 
-    _wait_reason(server, "apiserver", "BACKOFF", "address already in use")
+    _wait_reason(server, "apiserver", "WAITING", f"TCP port 6443 is held by busybox (pid {squatter})")
     server.host.must("kill", squatter)
 
     _wait_reason(server, "scheduler", "BACKOFF", "unknown flag: --no-such-flag")

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "supervisor/process/listeners.hpp"
 #include "units/check/kernel.hpp"
 #include "units/components/flags.hpp"
 
@@ -35,38 +36,6 @@ std::vector<uint16_t> ports_of(const Settings& settings, const Unit& unit) {
     return ports;
 }
 
-struct Listener {
-    uint16_t port = 0;
-    bool on_every_address = false;
-    std::string inode{};
-};
-
-std::vector<Listener> listeners_in(const Path& table) {
-    constexpr size_t local = 1, state = 3, inode = 9;
-    std::vector<Listener> listeners;
-    for (const auto& line : split(read_file(table, 64 * mebibyte).value_or(""), '\n')) {
-        const Strings columns = split(line, ' ');
-        if (columns.size() <= inode || columns[state] != "0A") continue;
-        const size_t colon = columns[local].find(':');
-        listeners.push_back({parse_integer<uint16_t>(columns[local].substr(colon + 1), 16).value_or(0),
-                             columns[local].find_first_not_of('0') == colon, columns[inode]});
-    }
-    return listeners;
-}
-
-std::string holder_of(const Path& proc, const Listener& listener) {
-    const Path socket = fmt::format("socket:[{}]", listener.inode);
-    for (const auto& process : list_folder(proc).value_or(std::vector<Path>())) {
-        if (!parse_integer<pid_t>(process.filename().native())) continue;
-        for (const auto& descriptor : list_folder(process / "fd").value_or(std::vector<Path>())) {
-            std::error_code gone;
-            if (std::filesystem::read_symlink(descriptor, gone) != socket) continue;
-            return fmt::format("{} (pid {})", trim(read_file(process / "comm").value_or("")), process.filename());
-        }
-    }
-    return "another process";
-}
-
 }  // namespace
 
 void check_ports(const Path& root, const Settings& settings, const std::vector<Unit>& built_in, Findings& findings) {
@@ -77,15 +46,14 @@ void check_ports(const Path& root, const Settings& settings, const std::vector<U
     for (const auto& unit : built_in) {
         for (const uint16_t port : ports_of(settings, unit)) users.emplace(port, unit.name);
     }
-    for (const char* table : {"proc/net/tcp", "proc/net/tcp6"}) {
-        for (const auto& listener : listeners_in(root / table)) {
-            // CoreDNS has an address of its own, so a resolver on loopback is no rival.
-            if (!users.contains(listener.port) || (listener.port == dns_port && !listener.on_every_address)) continue;
-            findings.lacks.push_back(fmt::format("a free TCP port {}, for {}: {} listens there; stop or move it",
-                                                 listener.port, users.at(listener.port),
-                                                 holder_of(root / "proc", listener)));
-            users.erase(listener.port);
-        }
+    const Path proc = root / "proc";
+    for (const Listener& listener : list_listeners(proc, false)) {
+        const uint16_t port = listener.port.number;
+        // CoreDNS has an address of its own, so a resolver on loopback is no rival.
+        if (!users.contains(port) || (port == dns_port && !listener.port.address.is_unspecified())) continue;
+        findings.lacks.push_back(fmt::format("a free TCP port {}, for {}: {} listens there; stop or move it", port,
+                                             users.at(port), describe_holder(proc, find_holder(proc, listener))));
+        users.erase(port);
     }
 }
 
