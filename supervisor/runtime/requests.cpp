@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "supervisor/base/log.hpp"
 #include "supervisor/base/version.hpp"
@@ -13,6 +14,16 @@ namespace {
 
 constexpr Duration reexec_check_limit = 30s;
 constexpr const char* too_late = "the supervisor is shutting down";
+
+// It must see the settings as the new supervisor will, so it is told which secrets are set, but not what they are.
+Result<SpawnSpec> prepare_check(const Strings& command, const Strings& secret_variables) {
+    Unit check;
+    for (const std::string& name : secret_variables) {
+        const char* value = std::getenv(name.c_str());
+        if (value && !trim(value).empty()) check.environment[name] = "a-secret-that-is-withheld";
+    }
+    return Surroundings{}.prepare(check, command);
+}
 
 control::Reply unchanged_because(const std::string& problem, bool bad_input) {
     return {.error = problem + "\nnothing was changed", .bad_input = bad_input};
@@ -64,9 +75,9 @@ std::vector<control::UnitOutcome> Supervisor::act_on_units(const control::Reques
 control::UnitOutcome Supervisor::act_on_unit(const control::Request& request, const std::string& name) {
     const auto status = engine_.status(name, monotonic_now());
     if (!status) {
-        const auto notice = std::find_if(plan_.notices.begin(), plan_.notices.end(),
-                                         [&](const Notice& candidate) { return candidate.name == name; });
-        return {name, notice == plan_.notices.end() ? control::outcome::unknown : notice->reason};
+        const std::vector<UnitStatus> all = rows();
+        const auto notice = std::find_if(all.begin(), all.end(), [&](const auto& row) { return row.name == name; });
+        return {name, notice == all.end() ? control::outcome::unknown : notice->reason};
     }
     if (request.verb == "log") return {.name = name, .text = logs_.file_of(name)};
     if (request.verb == "signal") {
@@ -99,7 +110,6 @@ void Supervisor::begin_reexec(control::Server::Ticket ticket) {
         return server_->reply(ticket, unchanged_because(vetted.error().message, true));
     }
 
-    // The check must see the settings as the new supervisor will, so nothing is withheld from it.
     Strings command{program_.string()};
     command.insert(command.end(), options_.check_arguments.begin(), options_.check_arguments.end());
     const auto on_checked = [this, ticket, binary = binary_identity(program_)](const Result<Command::Outcome>& check) {
@@ -108,8 +118,8 @@ void Supervisor::begin_reexec(control::Server::Ticket ticket) {
         server_->reply(ticket, refusal);
         reexec_check_.reset();
     };
-    reexec_check_ =
-        std::make_unique<Command>(reaper_, Surroundings{}.prepare({}, command), reexec_check_limit, on_checked);
+    reexec_check_ = std::make_unique<Command>(reaper_, prepare_check(command, options_.secret_variables),
+                                              reexec_check_limit, on_checked);
 }
 
 // Returns only where it refuses.

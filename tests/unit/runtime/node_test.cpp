@@ -64,6 +64,16 @@ TEST_CASE_FIXTURE(Rig, "before_start outlasts a reexec, writes to the unit's log
     CHECK(mentions(console(), "c: before its start: needs the program"));
 }
 
+TEST_CASE_FIXTURE(Rig, "the check before a reexec learns that a secret is set, and no more") {
+    settings({{{"name", "a"}, {"command", puppet("a")}}});
+    ::setenv("RIG_SECRET", "hunter2", 1);
+    boot_node();
+    ::unsetenv("RIG_SECRET");
+    CHECK(ctl("reexec").status == 0);
+    CHECK(must(read_file(path("secret-seen"))) == "a-secret-that-is-withheld");
+    CHECK(mentions(must(read_file(fmt::format("/proc/{}/environ", supervisor))), "RIG_SECRET=hunter2"));
+}
+
 TEST_CASE_FIXTURE(Rig, "a node leaves out faulty unit files, and orders the others among its own") {
     settings({{{"name", "built-in"}, {"command", puppet("built-in")}}});
     unit("early", {"hang"}, "before: [built-in]");

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "supervisor/base/json.hpp"
 #include "supervisor/control/client.hpp"
@@ -78,11 +79,13 @@ int run_node(const Path& folder) {
                       .log_dir = folder / "log",
                       .units_dir = folder / "units",
                       .watched_folders = {folder / "facts"},
-                      .check_arguments = {"check", folder}},
+                      .check_arguments = {"check", folder},
+                      .secret_variables = {"RIG_SECRET"}},
                      planner);
 }
 
 int check_node(const Path& folder) {
+    if (const char* secret = std::getenv("RIG_SECRET")) std::ignore = write_file(folder / "secret-seen", secret);
     const auto settings = read_settings(folder);
     std::puts(settings ? "the settings are sound" : settings.error().message.c_str());
     return settings ? 0 : 2;
