@@ -24,6 +24,7 @@ Unit network_unit(const Node& node) {
                            .use_external_addresses = node.cluster.flannel_external_ip,
                            .cni_plugins = node.host.cni_plugins};
     for (const Cidr& cidr : node.cluster.cluster_cidrs) config.cluster_cidrs.push_back(cidr.text());
+    for (const Cidr& cidr : node.cluster.service_cidrs) config.service_cidrs.push_back(cidr.text());
     for (const IpAddress& address : node.cluster.cluster_dns) {
         if (!node.cluster.disable_coredns) config.dns_addresses.push_back(address.text());
     }

@@ -18,6 +18,7 @@ struct Config {
     uint16_t proxy_port = 0;
     Backend backend = Backend::vxlan;
     Strings cluster_cidrs{};  // nodes tunnel to each other in the family of the first
+    Strings service_cidrs{};
     Strings dns_addresses{};  // to put on lo
     Strings own_addresses{};
     std::string interface {};  // whose MTU counts; by default, the one that holds this node's address
@@ -27,8 +28,8 @@ struct Config {
 
     Paths paths() const { return {data_dir, run_dir}; }
 };
-JSON_FIELDS(Config, data_dir, run_dir, node_name, proxy_port, backend, cluster_cidrs, dns_addresses, own_addresses,
-            interface, ipv6_masquerade, use_external_addresses, cni_plugins, stop_sandbox)
+JSON_FIELDS(Config, data_dir, run_dir, node_name, proxy_port, backend, cluster_cidrs, service_cidrs, dns_addresses,
+            own_addresses, interface, ipv6_masquerade, use_external_addresses, cni_plugins, stop_sandbox)
 
 inline Path cni_config_folder(const Paths& paths) {
     return paths.agent() / "cni/net.d";

@@ -11,6 +11,7 @@
 #include "units/kube/problems.hpp"
 #include "units/network/cni.hpp"
 #include "units/network/firewall.hpp"
+#include "units/network/service_routes.hpp"
 #include "units/network/sysctls.hpp"
 #include "units/network/wiring.hpp"
 
@@ -62,6 +63,7 @@ private:
     void reconcile() {
         soon_.stop();
         problems_.clear();
+        note(check_own_address(kernel_, config_));
         note(hold_dns());
         for (const Cidr& cidr : parse_each<Cidr>(config_.cluster_cidrs)) note(set_sysctls(cidr.network.v6));
         if (config_.backend != Backend::none) note(learn());
@@ -70,6 +72,7 @@ private:
         if (layout.pod_cidrs != pod_cidrs_) log_pod_cidrs(layout);
         pod_cidrs_ = layout.pod_cidrs;
         const Strings faults = wire(kernel_, layout);
+        note(route_services(kernel_, config_));
         note(publish_cni_config(layout, config_));
         note(tend_leases());
         for (const Strings& more : {faults, layout.problems})

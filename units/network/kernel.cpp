@@ -55,6 +55,22 @@ Message route_message(uint16_t type, uint16_t flags, const LinkRoute& entry) {
     return message;
 }
 
+Message direct_route_message(uint16_t type, uint16_t flags, const DirectRoute& route) {
+    constexpr uint32_t last_resort = 1'000'000;  // anyone else's route to the same range wins
+    rtmsg header{};
+    header.rtm_family = family_of(route.destination.network);
+    header.rtm_dst_len = route.destination.prefix;
+    header.rtm_table = RT_TABLE_MAIN;
+    header.rtm_protocol = route_protocol;
+    header.rtm_scope = type == RTM_NEWROUTE ? RT_SCOPE_LINK : RT_SCOPE_NOWHERE;
+    header.rtm_type = RTN_UNICAST;
+    Message message(type, flags, header);
+    message.put_address(RTA_DST, route.destination.network);
+    message.put(RTA_OIF, route.link);
+    if (type == RTM_NEWROUTE) message.put(RTA_PRIORITY, last_resort);
+    return message;
+}
+
 Message neighbour_message(uint16_t type, uint16_t flags, int link, NeighbourTable table, const Neighbour& entry) {
     ndmsg header{};
     header.ndm_family = table == NeighbourTable::remotes ? AF_BRIDGE : family_of(entry.address);
@@ -99,7 +115,9 @@ Result<> Kernel::add_vxlan(const char* name, const Mac& mac, const VxlanOptions&
 Result<> Kernel::bring_up(const Link& link, int mtu) {
     Message message = link_message(RTM_NEWLINK, 0, link.index, true);
     message.put(IFLA_MTU, mtu);
-    return with_context("bring up " + link.name, netlink_.change(message));
+    // The supervisor finds who holds a port from such words.
+    const std::string port = link.vxlan.port == 0 ? "" : fmt::format(" on udp :{}", link.vxlan.port);
+    return with_context("bring up " + link.name + port, netlink_.change(message));
 }
 
 Result<> Kernel::remove(const Link& link) {
@@ -160,6 +178,45 @@ Result<> Kernel::add(const LinkRoute& route) {
 Result<> Kernel::remove(const LinkRoute& route) {
     Message message = route_message(RTM_DELROUTE, 0, route);
     return with_context("remove the route to " + route.route.destination.text(), netlink_.change(message));
+}
+
+Result<bool> Kernel::has_route_to(const IpAddress& address) {
+    rtmsg header{};
+    header.rtm_family = family_of(address);
+    header.rtm_dst_len = address.size() * 8;
+    Message message(RTM_GETROUTE, 0, header);
+    message.put_address(RTA_DST, address);
+    const Result<> found = netlink_.change(message);
+    // No route, or one that rejects: unreachable, prohibit or blackhole. The last is a kernel without the family.
+    for (const int code : {ENETUNREACH, EHOSTUNREACH, EACCES, EINVAL, EOPNOTSUPP}) {
+        if (!found && found.error().code == code) return false;
+    }
+    TRY(with_context("look up a route", found));
+    return true;
+}
+
+Result<std::vector<DirectRoute>> Kernel::our_direct_routes() {
+    std::vector<DirectRoute> found;
+    const auto keep = [&](const rtmsg& header, const Attributes& attributes) {
+        if (header.rtm_protocol != route_protocol || header.rtm_table != RT_TABLE_MAIN) return;
+        const auto network = attributes.address(RTA_DST);
+        if (!network || attributes.address(RTA_GATEWAY)) return;
+        found.push_back({{*network, header.rtm_dst_len}, attributes.get<int>(RTA_OIF)});
+    };
+    rtmsg filter{};
+    filter.rtm_protocol = route_protocol;
+    TRY(with_context("list routes", netlink_.dump(RTM_GETROUTE, filter, keep)));
+    return found;
+}
+
+Result<> Kernel::add(const DirectRoute& route) {
+    Message message = direct_route_message(RTM_NEWROUTE, create_or_replace, route);
+    return with_context("route " + route.destination.text(), netlink_.change(message));
+}
+
+Result<> Kernel::remove(const DirectRoute& route) {
+    Message message = direct_route_message(RTM_DELROUTE, 0, route);
+    return with_context("remove the route to " + route.destination.text(), netlink_.change(message));
 }
 
 Result<std::set<Neighbour>> Kernel::neighbours(int link, NeighbourTable table) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <optional>
 #include <set>
 #include <string>
@@ -43,6 +44,14 @@ struct LinkRoute {
     int link = 0;  // when adding, 0 lets the kernel find the gateway; any other takes it to be on that link
 };
 
+// One with no gateway.
+struct DirectRoute {
+    Cidr destination{};
+    int link = 0;
+
+    auto operator<=>(const DirectRoute&) const = default;
+};
+
 // The two tables of a VXLAN device.
 enum class NeighbourTable { gateways, remotes };
 
@@ -63,6 +72,11 @@ public:
     Result<std::vector<LinkRoute>> our_routes();
     Result<> add(const LinkRoute& route);
     Result<> remove(const LinkRoute& route);
+
+    Result<bool> has_route_to(const IpAddress& address);
+    Result<std::vector<DirectRoute>> our_direct_routes();
+    Result<> add(const DirectRoute& route);
+    Result<> remove(const DirectRoute& route);
 
     Result<std::set<Neighbour>> neighbours(int link, NeighbourTable table);
     Result<> add(int link, NeighbourTable table, const Neighbour& neighbour);

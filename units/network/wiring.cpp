@@ -130,6 +130,14 @@ Result<> hold_dns_addresses(Kernel& kernel, const std::vector<IpAddress>& addres
     return {};
 }
 
+Result<> check_own_address(Kernel& kernel, const Config& config) {
+    const std::vector<LinkAddress> present = TRY(kernel.addresses());
+    const std::vector<IpAddress> own = parse_each<IpAddress>(config.own_addresses);
+    const auto is_present = [&](const IpAddress& address) { return holds(present, address); };
+    if (own.empty() || std::any_of(own.begin(), own.end(), is_present)) return {};
+    return fail("no interface has this node's address, {}, yet", own.front().text());
+}
+
 Result<std::optional<Link>> find_link(Kernel& kernel, const std::string& name) {
     const std::vector<Link> links = TRY(kernel.links());
     const auto found = std::find_if(links.begin(), links.end(), [&](const Link& link) { return link.name == name; });

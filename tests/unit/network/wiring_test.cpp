@@ -8,6 +8,7 @@
 #include "tests/unit/network/samples.hpp"
 #include "tests/unit/support/run_until.hpp"
 #include "units/network/firewall.hpp"
+#include "units/network/service_routes.hpp"
 
 // Against the real kernel, each case in a network namespace of its own. They need root.
 namespace blackstart::testing {
@@ -128,6 +129,37 @@ TEST_SUITE("kernel" * doctest::skip(::geteuid() != 0)) {
         CHECK_FALSE(mentions(left, "10.43.0.10"));
         CHECK_FALSE(mentions(left, "fd43::a"));
         CHECK(mentions(left, "10.9.9.9"));
+    }
+
+    TEST_CASE_FIXTURE(OwnNetwork, "a Service range has a route only while its family has no default route") {
+        config.service_cidrs = {"10.43.0.0/16", "fd43::/112"};
+        const auto routes = [&] {
+            must(route_services(kernel, config));
+            REQUIRE(problems().empty());
+            return output_of("(ip -4 route; ip -6 route) | grep 'proto 177' | grep -v via | cut -d' ' -f1-3");
+        };
+        CHECK(routes() == "10.43.0.0/16 dev eth0\nfd43::/112 dev eth0\n");
+        CHECK(mentions(output_of("ip route get 10.43.0.1"), "src 192.0.2.1"));
+        output_of("ip route add default via 192.0.2.254");
+        CHECK(routes() == "fd43::/112 dev eth0\n");
+        output_of("ip -6 route add default via 2001:db8::ff");
+        CHECK(routes().empty());
+
+        output_of("ip route del default && ip addr add 198.51.100.1/24 dev eth1");
+        CHECK(routes() == "10.43.0.0/16 dev eth0\n");
+        config.own_addresses = {"198.51.100.1"};
+        config.service_cidrs = {"10.96.0.0/12"};
+        CHECK(routes() == "10.96.0.0/12 dev eth1\n");
+        output_of("ip route add 10.96.0.0/12 via 192.0.2.9");
+        CHECK(routes() == "10.96.0.0/12 dev eth1\n");
+        CHECK(mentions(output_of("ip route get 10.96.0.1"), "via 192.0.2.9"));
+    }
+
+    TEST_CASE_FIXTURE(OwnNetwork, "an address that the host lacks is named until it comes") {
+        config.own_addresses = {"198.51.100.1"};
+        CHECK(mentions(error_of(check_own_address(kernel, config)), "198.51.100.1"));
+        output_of("ip addr add 198.51.100.1/24 dev eth1");
+        CHECK(check_own_address(kernel, config).has_value());
     }
 
     TEST_CASE_FIXTURE(OwnNetwork, "the MTU is that of flannel-iface, else of the link with the node's address") {
