@@ -39,13 +39,14 @@ def new_address_for_a_lone_server(cluster: Cluster) -> None:
     server.power_off()
     server.host.renumber(111)
     server.boot().wait_ready(server)
+    server.wait_all_units()
     server.wait_saved("before")
     _wait_node_address(server, server)
     assert server.etcd_members() == {server.name: f"https://{server.ip}:2380"}
     authority = f"{DATA}/agent/tls/server-ca.crt"
     assert agent.host.must("curl", "-sSf", "-m10", "--cacert", authority, f"https://{server.ip}:6443/readyz") == "ok"
 
-    agent.wait_why("put one in `server`", seconds=60)
+    agent.wait_why("put one in `server`", seconds=90)
     agent.host.write("/etc/blackstart/config.yaml", f"server: https://{server.ip}:6443\n")
     agent.host.must("supervisorctl", "update")
     server.wait_ready(server, agent)

@@ -20,9 +20,9 @@ void RosterFollower::step() {
         member_.world.call_server(address, call, [this, then](const auto& response) { then(take(response)); });
     };
     sweep_.run(known_servers(member_), Sweep::Start::after_last_good, attempt, [this, server](const Result<>& heard) {
+        if (in_touch_) lost_at_ = member_.world.now();
         in_touch_ = heard.has_value();
         // Twins displace each other's polls, as fast as they make them.
-        if (heard) last_heard_ = member_.world.now();
         if (heard) return rest(member_.world.now() < twin_forgotten_ ? 5s : 100ms, warnings());
         // A server has the registry from etcd, and says so itself when it has not.
         retry(server ? warnings() : "no server: " + heard.error().message + advice_if_stranded());
@@ -31,7 +31,7 @@ void RosterFollower::step() {
 
 // Agents listen on no port of ours, so a server that has moved cannot tell them.
 std::string RosterFollower::advice_if_stranded() const {
-    if (member_.world.now() - last_heard_ < 15s) return "";
+    if (member_.world.now() - lost_at_ < 20s) return "";
     return "; if every server has a new address, put one in `server` and run `supervisorctl update`";
 }
 

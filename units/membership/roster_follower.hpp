@@ -22,7 +22,7 @@ private:
     size_t answers_ = 0;
     std::string twin_;  // what a server said of another machine with our key
     Instant twin_forgotten_{};
-    Instant last_heard_ = member_.world.now();
+    Instant lost_at_ = member_.world.now();
 };
 
 }  // namespace blackstart::membership
