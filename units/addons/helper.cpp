@@ -7,10 +7,13 @@
 #include "units/addons/bootstrap.hpp"
 #include "units/addons/manifests.hpp"
 #include "units/addons/node_keeper.hpp"
+#include "units/addons/version_skew.hpp"
 #include "units/kube/problems.hpp"
 
 namespace blackstart::addons {
 namespace {
+
+constexpr Duration version_interval = 10s;
 
 class Addons {
 public:
@@ -21,7 +24,8 @@ public:
           api_(std::move(api)),
           roles_(std::move(roles)),
           manifests_(loop, config_, [this] { report(); }),
-          nodes_(loop, api_, config_.paths(), [this] { on_nodes_change(); }) {
+          nodes_(loop, api_, config_.paths(), [this] { on_nodes_change(); }),
+          next_version_(loop) {
         report();
     }
 
@@ -32,12 +36,25 @@ private:
         if (!up) {
             bootstrap_.reset();
             policies_.reset();
+            next_version_.stop();
+            version_client_.reset();
+            api_version_.clear();
         } else if (!bootstrap_) {
             bootstrap_.emplace(loop_, api_, roles_, config_.dns_addresses, [this] { report(); });
             if (config_.warn_of_network_policies) follow_policies();
+            ask_version();
         }
         manifests_.set_api_up(up);
         report();
+    }
+
+    // On a new connection each time, which the proxy leads to this server's own apiserver while that is ready.
+    void ask_version() {
+        version_client_.emplace(loop_, api_).send(kube::get("/version"), [this](const Result<Json>& answer) {
+            if (answer) api_version_ = string_at(*answer, "/gitVersion");
+            next_version_.start(version_interval, [this] { ask_version(); });
+            report();
+        });
     }
 
     void follow_policies() {
@@ -61,7 +78,7 @@ private:
         add(bootstrap_->problems());
         add(nodes_.problems());
         add(manifests_.problems());
-        reporter_.report(kube::sum_up(all));
+        reporter_.report(kube::sum_up(all), skew_warning(api_version_, nodes_.kubelet_versions()));
     }
 
     io::Loop& loop_;
@@ -73,6 +90,9 @@ private:
     NodeKeeper nodes_;
     std::optional<Bootstrap> bootstrap_;
     std::optional<kube::Mirror> policies_;
+    std::optional<kube::Client> version_client_;
+    io::Timer next_version_;
+    std::string api_version_;
 };
 
 }  // namespace

@@ -70,6 +70,7 @@ NodeView view_of(const Json& node) {
     }
     for (const Json& taint : kube::array_at(node, "/spec/taints")) view.taints.push_back(string_at(taint, "/key"));
     view.addresses = kube::array_at(node, "/status/addresses");
+    view.kubelet_version = string_at(node, "/status/nodeInfo/kubeletVersion");
     return view;
 }
 

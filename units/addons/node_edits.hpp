@@ -16,8 +16,9 @@ struct NodeView {
     Strings our_labels{};                              // those among them that we set
     Strings taints{};                                  // their keys, in order
     Json addresses = Json::array();
+    std::string kubelet_version{};
 };
-JSON_FIELDS(NodeView, name, uid, role_labels, our_labels, taints, addresses)
+JSON_FIELDS(NodeView, name, uid, role_labels, our_labels, taints, addresses, kubelet_version)
 
 NodeView view_of(const Json& node);
 

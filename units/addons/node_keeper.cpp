@@ -32,6 +32,12 @@ NodeKeeper::NodeKeeper(io::Loop& loop, const kube::Api& api, Paths paths, std::f
       pause_(loop),
       retry_(loop) {}
 
+std::map<std::string, std::string> NodeKeeper::kubelet_versions() const {
+    std::map<std::string, std::string> versions;
+    for (const auto& [name, summary] : nodes_.objects()) versions[name] = string_at(summary, "/kubelet_version");
+    return versions;
+}
+
 void NodeKeeper::request_pass() {
     pass_wanted_ = true;
     if (client_.idle() && !pause_.pending()) pass();

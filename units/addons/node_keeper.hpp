@@ -25,6 +25,7 @@ public:
     // Empty while the API answers.
     const std::string& api_problem() const { return nodes_.problem(); }
     const Strings& problems() const { return problems_; }
+    std::map<std::string, std::string> kubelet_versions() const;
 
 private:
     void request_pass();

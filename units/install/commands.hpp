@@ -1,0 +1,12 @@
+#pragma once
+
+#include "supervisor/base/text.hpp"
+
+// Each takes the words after its command, and returns the exit status.
+namespace blackstart {
+
+int install_main(const Strings& arguments);
+int killall_main(const Strings& arguments);
+int uninstall_main(const Strings& arguments);
+
+}  // namespace blackstart

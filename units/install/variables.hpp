@@ -1,0 +1,18 @@
+#pragma once
+
+#include "units/settings/load.hpp"
+
+// The service's environment file.
+namespace blackstart::install {
+
+inline Path variables_file(const Path& etc) {
+    return etc / "default/blackstart";
+}
+
+// As systemd reads it, but for values that span lines.
+Environment parse_variables(std::string_view text);
+
+// Changes only the lines whose values differ, and keeps those as comments.
+std::string with_variables(std::string_view text, const Environment& wanted);
+
+}  // namespace blackstart::install
