@@ -16,6 +16,14 @@ def _wait_peer_urls(*nodes: Node) -> None:
     assert all(node.ip in listed for node in nodes), listed
 
 
+def _wake_at(numbers: dict[Node, int]) -> None:
+    """A power cut, after which they have those host numbers."""
+    for node, number in numbers.items():
+        node.power_off()
+        node.host.renumber(number)
+    boot(*numbers)
+
+
 def _wait_node_address(server: Node, node: Node) -> None:
     def addresses() -> list[str]:
         status = server.api(f"/api/v1/nodes/{node.name}").get("status", {})
@@ -54,17 +62,14 @@ def new_address_for_a_lone_server(cluster: Cluster) -> None:
 
 
 def new_addresses_among_etcd_members(cluster: Cluster) -> None:
-    """One of two moves, then one of three while it runs. When all three have, `why` names the way back."""
+    """One of two moves, one of three as it runs, then two, which then swap. For all three, `why` names the way back."""
     first = cluster.etcd_node("first")
     second, third = cluster.etcd_node("second", first), cluster.etcd_node("third", first)
     boot(first, second)
     first.wait_etcd_voters(2)
     _wait_peer_urls(first, second)
 
-    for node in (first, second):
-        node.power_off()
-    second.host.renumber(112)
-    boot(first, second)
+    _wake_at({first: 11, second: 112})
     _wait_peer_urls(first, second)
 
     third.boot()
@@ -73,10 +78,12 @@ def new_addresses_among_etcd_members(cluster: Cluster) -> None:
     first.host.renumber(111)
     _wait_peer_urls(first, second, third)
 
-    for number, node in enumerate((first, second, third), 121):
-        node.power_off()
-        node.host.renumber(number)
-    boot(first, second, third)
+    _wake_at({first: 111, second: 113, third: 114})
+    _wait_peer_urls(first, second, third)
+    _wake_at({first: 111, second: 114, third: 113})
+    _wait_peer_urls(first, second, third)
+
+    _wake_at({first: 121, second: 122, third: 123})
     first.wait_why("has moved", "--cluster-reset", seconds=60)
 
     first.host.shut_down(60)

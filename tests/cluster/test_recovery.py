@@ -177,6 +177,8 @@ def restore_from_a_snapshot(cluster: Cluster) -> None:
     server.host.must("blackstart", "etcd-snapshot", "save", seconds=90)
     snapshot = max(server.host.disk(f"{DATA}/server/db/snapshots").glob("on-demand-*")).read_bytes()
     server.save("too-late")
+    late = cluster.node("late", "agent", join=server).boot()
+    server.wait_ready(late)
 
     def restore(node: Node, content: bytes) -> subprocess.CompletedProcess[str]:
         node.host.disk("/var/lib/snapshot").write_bytes(content)
@@ -186,7 +188,8 @@ def restore_from_a_snapshot(cluster: Cluster) -> None:
         node.wait_saved("in-snapshot")
         assert node.api("/api/v1/namespaces/default/secrets/kept")["data"] == {"value": "a2VwdA=="}
         assert "too-late" not in str(node.kubectl("get", "configmaps"))
-        node.wait_ready(agent)
+        node.wait_ready(agent, late)
+        wait_for("late is listed", lambda: "late" in node.host.run("blackstart", "node", "list").stdout.split(), 60, 1)
 
     before = _contents(_stop(server))
     flipped = snapshot[:20000] + bytes([snapshot[20000] ^ 1]) + snapshot[20001:]
@@ -208,8 +211,9 @@ def restore_from_a_snapshot(cluster: Cluster) -> None:
     restored = restore(spare, snapshot)
     assert restored.returncode == 0, restored
     spare.reboot()
-    agent.host.write("/etc/blackstart/config.yaml", f"server: {spare.ip}\n")
-    agent.host.must("supervisorctl", "update")
+    for node in (agent, late):
+        node.host.write("/etc/blackstart/config.yaml", f"server: {spare.ip}\n")
+        node.host.must("supervisorctl", "update")
     check_restored(spare)
     spare.host.must("blackstart", "node", "remove", "server", seconds=60)
     spare.wait_all_units()
