@@ -9,6 +9,7 @@
 #include "supervisor/runtime/run_command.hpp"
 #include "units/check/command.hpp"
 #include "units/cli/commands.hpp"
+#include "units/install/commands.hpp"
 #include "units/pods/stop_pods.hpp"
 
 namespace blackstart {
@@ -36,6 +37,9 @@ constexpr auto subcommands = std::to_array<Subcommand>({
     {"ctl", "Inspect and control the running units; the same as supervisorctl", control_main},
     {"node", "List or remove the cluster's nodes", node_main},
     {"etcd", "Have this server's etcd member join afresh", etcd_main},
+    {"install", "Save a node's settings, then enable and start its service", install_main},
+    {"killall", "Stop the node, and remove its pods, mounts, interfaces and rules", killall_main},
+    {"uninstall", "Do as killall, and remove the service; with --purge, the data too", uninstall_main},
     {"run", "Supervise unit files alone, with no Kubernetes", run_main},
     {"proxy", "Run the load balancer by itself", proxy::proxy_main},
     {"version", "Print the version", print_version},
