@@ -7,7 +7,9 @@ FakeMachine::FakeMachine(FakeSite& site, MembershipConfig its_config)
 
 void FakeMachine::power_on() {
     power_off();
-    node = std::make_unique<NodeMembership>(*this, config);
+    MembershipConfig told = config;
+    if (leases_address) told.self.addresses.clear();
+    node = std::make_unique<NodeMembership>(*this, told);
 }
 
 void FakeMachine::power_off() {

@@ -25,14 +25,15 @@ public:
     std::map<Path, std::string> disk;
     int writes_until_cut = -1;  // the power fails just after that many
     bool founding_gets_stuck = false;
-    FakeEtcd* etcd = nullptr;  // whose data is on the disk
+    bool leases_address = false;  // membership is not told it, and so follows a change while it runs
+    FakeEtcd* etcd = nullptr;     // whose data is on the disk
     std::string etcd_id;
 
     Result<std::string> read(const Path& path) override;
     Result<> write(const Path& path, std::string_view content, mode_t mode) override;
     Result<> move(const Path& from, const Path& to) override;
     bool exists(const Path& path) override;
-    std::vector<HostAddress> host_addresses() override { return {}; }
+    std::vector<HostAddress> host_addresses() override { return {{"eth0", *IpAddress::parse(address()), true}}; }
 
 private:
     bool listens_on(uint16_t port) override;

@@ -1,0 +1,16 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+set(shared_fakes ../unit/membership/fake_etcd.cpp ../unit/membership/fake_network.cpp)
+add_executable(simulation_test ${sources} ${shared_fakes})
+set_target_properties(simulation_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(simulation_test PRIVATE components membership proxy)
+target_include_directories(simulation_test PRIVATE ${PROJECT_SOURCE_DIR})
+
+# The product's libraries are linked as they are. Our certificates and log come first, and so win; and the calls with
+# which supervisor/base/files.cpp reaches a disk go to system_calls.cpp.
+set(wrapped access close fchmod fsync mkdir open read rename stat unlink write)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+target_link_options(simulation_test PRIVATE LINKER:--allow-multiple-definition ${wrapped})
+
+# Without optimisation a seed takes twenty times as long.
+add_test(NAME simulation COMMAND simulation_test 1 $<IF:$<CONFIG:Release>,1000,3>)
+set_tests_properties(simulation PROPERTIES TIMEOUT 300)

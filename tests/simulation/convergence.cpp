@@ -1,0 +1,74 @@
+#include "tests/simulation/convergence.hpp"
+
+#include "units/membership/registry_keys.hpp"
+
+namespace blackstart::simulation {
+namespace {
+
+std::string amiss_in_etcd(const Site& site, const EtcdCluster& etcd) {
+    size_t wanted = 0;
+    for (const Machine& machine : site.machines) wanted += machine.settings.runs_etcd();
+    if (etcd.members.size() != wanted) return fmt::format("etcd has {} members, not {}", etcd.members.size(), wanted);
+    for (const membership::EtcdMember& each : etcd.members) {
+        if (each.learner || !etcd.running.contains(each.id) || etcd.homes.at(each.id)->peer_url() != each.peer_url) {
+            return fmt::format("etcd's member at {} is no running voter at that address", each.peer_url);
+        }
+    }
+    return "";
+}
+
+std::string amiss_on(Machine& machine, const Registry& registry) {
+    const membership::Member& member = machine.node->member;
+    const auto record = registry.nodes.find(machine.name());
+    if (record == registry.nodes.end() || record->second.key != member.key_fingerprint()) {
+        return "the registry does not bind its name to its key";
+    }
+    if (record->second.addresses != Strings{machine.address()}) return "the registry has its old address";
+    if (record->second.etcd_voter != machine.settings.runs_etcd()) return "the registry does not have it as a voter";
+    if (member.roster != registry.roster()) return "its roster is not etcd's";
+    if (machine.settings.is_server() && member.registry != registry) return "its registry is not etcd's";
+    if (const std::string lost = machine.witness.lost_identity(); !lost.empty()) return lost + " is not as it was";
+    for (const Identity identity : {Identity::kubelet_client, Identity::kubelet_serving}) {
+        const auto held =
+            machine.read(machine.paths.identity(identity).certificate).and_then(certs::Certificate::from_pem);
+        if (!held || held->not_after() <= machine.site.true_time()) return "its kubelet lacks a valid certificate";
+        const Strings hosts = held->subject().hosts;
+        if (!hosts.empty() && std::count(hosts.begin(), hosts.end(), machine.address()) == 0) {
+            return "its kubelet's certificate lacks its address";
+        }
+    }
+    return "";
+}
+
+}  // namespace
+
+std::string what_is_amiss(Site& site) {
+    for (const Machine& machine : site.machines) {
+        if (!machine.on() || !machine.node || !machine.init->all_ready()) return "units are not ready";
+        if (!machine.init->process("proxy")->serves()) return machine.name() + " cannot reach the API";
+    }
+    const auto holds_keys = [](const EtcdCluster& each) { return !each.keys.empty(); };
+    const auto etcd = std::find_if(site.clusters.begin(), site.clusters.end(), holds_keys);
+    if (etcd == site.clusters.end()) return "no etcd holds the registry";
+    if (std::string amiss = amiss_in_etcd(site, *etcd); !amiss.empty()) return amiss;
+    const auto stored = etcd->answer(etcd->members.front().id, "/v3/kv/range", membership::registry_query())
+                            .and_then(membership::decode_registry);
+    if (!stored) return "etcd: " + stored.error().message;
+    if (stored->registry.nodes.size() != site.machines.size()) return "the registry has another number of nodes";
+    for (Machine& machine : site.machines) {
+        const std::string amiss = amiss_on(machine, stored->registry);
+        if (!amiss.empty()) return machine.name() + ": " + amiss;
+    }
+    return "";
+}
+
+std::string unready_units(const Site& site) {
+    std::string rows;
+    for (const Machine& machine : site.machines) {
+        if (!machine.init) continue;
+        for (const auto& row : machine.init->describe_unready()) rows += fmt::format("\n  {}: {}", machine.name(), row);
+    }
+    return rows;
+}
+
+}  // namespace blackstart::simulation

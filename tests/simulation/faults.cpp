@@ -1,0 +1,175 @@
+#include "tests/simulation/faults.hpp"
+
+namespace blackstart::simulation {
+namespace {
+
+template <class Predicate>
+size_t count_machines(const Site& site, Predicate holds) {
+    return std::count_if(site.machines.begin(), site.machines.end(),
+                         [&](const Machine& machine) { return std::invoke(holds, machine.settings); });
+}
+
+}  // namespace
+
+Faults::Faults(Site& site, bool joins_by_name)
+    : site_(site), joins_by_name_(joins_by_name), pace_(site.one_in(32) ? 10 : 1) {
+    for (Machine& machine : site.machines) {
+        machine.on_power_loss = [this, &machine] {
+            ++tally["power cuts"];
+            boot_later(machine);
+        };
+    }
+}
+
+void Faults::count(const Machine* victim, const std::string& kind, const std::string& detail) {
+    ++tally[kind];
+    site_.note(victim, "FAULT: {} {}", kind, detail);
+}
+
+void Faults::boot_in_any_order() {
+    for (Machine& machine : site_.machines) boot_later(machine);
+}
+
+void Faults::boot_later(Machine& machine) {
+    site_.after(site_.up_to(site_.one_in(4) ? 5s * pace_ : 1s), [this, &machine] {
+        if (storming_ && !machine.init && site_.one_in(3)) cut_while_writing(machine);
+        machine.power_on();
+    });
+}
+
+void Faults::storm() {
+    storming_ = true;
+    for (size_t left = 2 + site_.below(2 + site_.machines.size()); left > 0; --left) {
+        site_.run_for(site_.up_to(2s * pace_));
+        strike();
+    }
+    site_.run_for(site_.up_to(4s * pace_));
+}
+
+void Faults::strike() {
+    Machine& machine = any_machine();
+    const size_t roll = site_.below(16);
+    if (roll < 3) {
+        site_.note(&machine, "FAULT: the power fails");
+        machine.power_off();
+    } else if (roll < 7) {
+        cut_while_writing(machine);
+    } else if (roll < 8) {
+        count(nullptr, "blackouts");
+        for (Machine& each : site_.machines) each.power_off();
+    } else if (roll < 12) {
+        partition();
+    } else if (roll < 14) {
+        if (machine.on()) machine.init->kill_any();
+        tally["kills"] += machine.on();
+    } else if (roll < 15) {
+        step_clock(machine);
+    } else {
+        change_address(machine);
+    }
+}
+
+// A file takes three steps. A server stores some 60 files at first, and one or two at each step after that.
+void Faults::cut_while_writing(Machine& machine) {
+    const size_t reach = site_.one_in(3) ? 240 : machine.exists(machine.paths.facts()) ? 12 : 30;
+    machine.disk.steps_until_cut = 1 + site_.below(reach);
+}
+
+void Faults::partition() {
+    const size_t sides = 2 + site_.below(2);
+    std::string drawn;
+    for (Machine& machine : site_.machines) {
+        machine.side = site_.below(sides);
+        drawn += fmt::format("{}:{} ", machine.name(), machine.side);
+    }
+    count(nullptr, "partitions", drawn);
+    site_.after(site_.up_to(8s * pace_), [this, number = ++partitions_] {
+        if (number != partitions_) return;
+        site_.note(nullptr, "the partition ends");
+        for (Machine& machine : site_.machines) machine.side = 0;
+    });
+}
+
+void Faults::step_clock(Machine& machine) {
+    constexpr std::array<int, 4> days{-25'000, -1, 300, 4'000};
+    machine.clock_error = 24h * days[site_.below(days.size())];
+    count(&machine, "clock steps", fmt::format("to {} days off", machine.clock_error / 24h));
+}
+
+// Somebody must still be able to find it, or it them.
+void Faults::change_address(Machine& machine) {
+    const bool has_peer = formed_ && count_machines(site_, &Settings::is_server) > 1;
+    if (machine.settings.is_server()) {
+        if (!(joins_by_name_ || has_peer || site_.machines.size() == 1)) return;
+        if (!std::exchange(may_need_peers_, false)) return;
+    }
+    machine.take_address(fmt::format("192.0.2.{}", 100 + ++addresses_given_));
+    count(&machine, "new addresses", machine.address());
+    if (site_.one_in(2)) machine.power_off();
+}
+
+void Faults::strike_formed_cluster() {
+    formed_ = may_need_peers_ = true;
+    Machine& machine = any_machine();
+    if (machine.settings.runs_etcd() && count_machines(site_, &Settings::runs_etcd) >= 3 && site_.one_in(2)) {
+        return lose_etcd_data(machine);
+    }
+    site_.one_in(3) ? change_address(machine) : damage_file(machine);
+}
+
+void Faults::damage_file(Machine& machine) {
+    const Paths& paths = machine.paths;
+    const KeyPairFiles some = paths.identity(static_cast<Identity>(site_.below(identity_count)));
+    std::vector<Path> files{fact_path<Enrolment>(paths),
+                            fact_path<Roster>(paths),
+                            fact_path<Registry>(paths),
+                            fact_path<EtcdSeat>(paths),
+                            fact_path<OwnAddresses>(paths),
+                            paths.trusted_clients(),
+                            some.certificate,
+                            some.key,
+                            paths.identity(Identity::node).key};
+    if (count_machines(site_, &Settings::is_server) > 1) files.push_back(fact_path<membership::ClusterSecrets>(paths));
+    std::erase_if(files, [&](const Path& path) { return !machine.exists(path); });
+    if (files.empty()) return;
+    const Path& path = files[site_.below(files.size())];
+    machine.power_off();
+    const std::string whole = machine.read(path).value_or("");
+    const Strings remains{"", whole.substr(0, whole.size() / 2), "\xff garbage"};
+    const Disk::Mount mount(machine.disk);
+    (void)write_file(path, remains[site_.below(remains.size())], 0600);
+    machine.witness.damaged(path);
+    may_need_peers_ = false;
+    count(&machine, "damaged files", path);
+}
+
+void Faults::lose_etcd_data(Machine& machine) {
+    machine.power_off();
+    (void)machine.move(machine.paths.etcd_data(), "/lost");
+    may_need_peers_ = false;
+    count(&machine, "losses of etcd's data");
+}
+
+void Faults::end() {
+    site_.note(nullptr, "the faults stop");
+    storming_ = false;
+    ++partitions_;
+    for (Machine& machine : site_.machines) {
+        machine.side = 0;
+        machine.clock_error = {};
+        machine.disk.steps_until_cut = -1;
+        machine.power_on();
+    }
+}
+
+// The one command that is ever typed, and only where data was lost.
+void Faults::do_as_advised() {
+    for (Machine& machine : site_.machines) {
+        if (!machine.node || !machine.exists("/lost") || !machine.init->advises("etcd", "etcd rejoin")) continue;
+        machine.node->server->rejoiner->begin([this, &machine](const Result<>& begun) {
+            site_.note(&machine, "blackstart etcd rejoin: {}", begun ? "begun" : begun.error().message);
+        });
+    }
+}
+
+}  // namespace blackstart::simulation

@@ -1,0 +1,80 @@
+#include "tests/simulation/machine.hpp"
+
+#include "tests/simulation/etcd_process.hpp"
+#include "tests/simulation/site.hpp"
+
+namespace blackstart::simulation {
+
+Machine::Machine(Site& its_site, Settings its_settings, const std::string& address)
+    : FakeHost(its_site),
+      site(its_site),
+      settings(std::move(its_settings)),
+      paths{settings.data_dir, settings.run_dir},
+      witness(*this) {
+    take_address(address);
+    // The code that was writing runs on to its end, but nothing that it does has any effect.
+    disk.on_cut = [this](std::string_view step) {
+        site.note(this, "FAULT: the power fails before {}", step);
+        site.after(0ms, [this] { power_off(); });
+    };
+    disk.on_rename = [this](std::string_view path) {
+        if (init) init->file_changed(path);
+    };
+}
+
+void Machine::power_on() {
+    if (init) return;
+    site.note(this, "boots at {}", address_);
+    init = std::make_unique<Init>(*this);
+    witness.booted();
+}
+
+void Machine::power_off() {
+    if (!init) return;
+    init.reset();
+    disk.lose_power(site.random);
+    witness.lost_power();
+    on_power_loss();
+}
+
+void Machine::take_address(const std::string& address) {
+    address_ = address;
+    peer_url_ = membership::peer_url_of(address);
+    site.names[name() + ".test"] = {address};
+}
+
+WallTime Machine::calendar_time() {
+    return std::max(site.true_time() + clock_error, certs::build_time());
+}
+
+Result<std::string> Machine::read(const Path& path) {
+    const Disk::Mount mount(disk);
+    return read_file(path);
+}
+
+Result<> Machine::write(const Path& path, std::string_view content, mode_t mode) {
+    const Disk::Mount mount(disk);
+    TRY(write_file(path, content, mode));
+    witness.stored(path, content);
+    return {};
+}
+
+Result<> Machine::move(const Path& from, const Path& to) {
+    const Disk::Mount mount(disk);
+    return move_path(from, to);
+}
+
+bool Machine::exists(const Path& path) {
+    const Disk::Mount mount(disk);
+    return path_exists(path);
+}
+
+std::vector<membership::HostAddress> Machine::host_addresses() {
+    return {{"eth0", *IpAddress::parse(address_), true}};
+}
+
+std::optional<Result<Json>> Machine::ask_etcd(const std::string& path, const Json& body) {
+    return dynamic_cast<EtcdProcess&>(*listener(etcd_client_port)).answer(path, body);
+}
+
+}  // namespace blackstart::simulation

@@ -1,0 +1,82 @@
+#include "tests/simulation/witness.hpp"
+
+#include "tests/simulation/site.hpp"
+
+namespace blackstart::simulation {
+namespace {
+
+// More than its own machine can take for a plan, containerd, the images and the kubelet, one after another.
+constexpr Duration kubelet_allowance = 3s;
+
+}  // namespace
+
+Witness::Witness(Machine& machine)
+    : machine_(machine),
+      enrolment_(fact_path<Enrolment>(machine.paths)),
+      last_to_join_(machine.settings.is_server() ? enrolment_
+                                                 : machine.paths.identity(Identity::kubelet_serving).certificate),
+      identity_{{machine.paths.identity(Identity::node).key},
+                {enrolment_},
+                {fact_path<membership::ClusterSecrets>(machine.paths)}} {}
+
+void Witness::stored(const Path& path, std::string_view content) {
+    Site& site = machine_.site;
+    for (Kept& kept : identity_) {
+        if (kept.path.native() != path.native()) continue;
+        if (kept.content && kept.content != content) {
+            site.violate(fmt::format("a stored identity is lost: {} has replaced {}", machine_.name(), path));
+        }
+        kept = {path, std::string(content)};
+    }
+    if (path.native() == enrolment_.native()) {
+        const std::string authority = decode_fact<Enrolment>(content).value_or(Enrolment{}).server_authority;
+        if (site.authority.empty()) site.authority = authority;
+        if (site.authority != authority) site.violate("two clusters: " + machine_.name() + " has another authority");
+    }
+    if (path.native() == last_to_join_.native() && !std::exchange(joined_, true)) expect_kubelet();
+}
+
+void Witness::lost_power() {
+    kubelet_runs_ = false;
+    kubelet_due_.reset();
+    for (const Kept& kept : identity_) {
+        if (!kept.content || kept.damaged || machine_.read(kept.path) == *kept.content) continue;
+        machine_.site.violate(
+            fmt::format("a stored identity is lost: the cut took {} from {}", kept.path, machine_.name()));
+    }
+}
+
+std::string Witness::lost_identity() {
+    for (const Kept& kept : identity_) {
+        if (kept.content && machine_.read(kept.path) != *kept.content) return kept.path;
+    }
+    return "";
+}
+
+void Witness::damaged(const Path& path) {
+    for (Kept& kept : identity_) kept.damaged = kept.damaged || kept.path == path;
+    joined_ = false;  // it may have to fetch that file
+}
+
+void Witness::kubelet_is(bool running) {
+    kubelet_runs_ = running;
+    joined_ = joined_ || running;
+    running ? kubelet_due_.reset() : expect_kubelet();
+}
+
+void Witness::unit_killed() {
+    kubelet_due_.reset();
+    expect_kubelet();
+}
+
+void Witness::expect_kubelet() {
+    if (!joined_ || kubelet_runs_ || kubelet_due_ || machine_.settings.disable_agent) return;
+    kubelet_due_ = machine_.now() + kubelet_allowance;
+    machine_.site.after(kubelet_allowance, [this] {
+        if (kubelet_due_ != machine_.now() || !machine_.on()) return;
+        machine_.site.violate(
+            fmt::format("a joined node's kubelet waits: {}: {}", machine_.name(), machine_.init->describe("kubelet")));
+    });
+}
+
+}  // namespace blackstart::simulation
