@@ -5,6 +5,8 @@
 namespace blackstart::simulation {
 namespace {
 
+constexpr Duration longest_hang = 4s;  // the proxy promises about two
+
 Failure no_listener(const Machine* far) {
     return Failure(far ? Error{"refused", ECONNREFUSED} : Error{"timed out", ETIMEDOUT});
 }
@@ -81,6 +83,9 @@ void ProxyProcess::look() {
         const Process* backend = far->listener(connection_->port);
         if (!backend || backend->pid != connection_->far_pid) return disconnect();
         connection_->heard = now;
+    }
+    if (now - connection_->heard > longest_hang) {
+        machine_.site.violate(fmt::format("a client hangs: {} keeps it on {}", machine_.name(), connection_->host));
     }
     balancer_.looked(connection_->target, {.quiet = now - connection_->heard}, now);
 }
