@@ -16,7 +16,7 @@ struct x509_st {
 namespace blackstart::certs {
 namespace {
 
-constexpr std::string_view record_end = "|END\n";
+constexpr std::string_view record_end = "|-----END CERTIFICATE-----\n";  // load_facts() looks for it
 constexpr WallTime never{253'402'300'799s};
 
 uint64_t last_serial = 0;
