@@ -158,6 +158,22 @@ def _check_purge(agent: Node, found: set[str]) -> None:
         assert not _exists(agent, path), path
 
 
+def _check_last_server(server: Node) -> None:
+    """Where another kubelet, of which only its socket is real, has taken over the chains."""
+    server.systemctl("stop")
+    socket = "/var/lib/kubelet/device-plugins/kubelet.sock"
+    server.host.must("rm", "-f", socket)
+    listen = f"import socket; s = socket.socket(socket.AF_UNIX); s.bind({socket!r}); s.listen(); s.accept()"
+    server.host.spawn("/usr/bin/python3", "-c", listen)
+    wait_for("the other kubelet listens", lambda: _exists(server, socket), 30)
+    server.host.write(f"{DATA}/server/db/snapshots/kept.db", "")
+    printed, rules = _do(server, "uninstall"), server.host.must("iptables-save")
+    assert "only member" in printed and "another kubelet" in printed, printed
+    assert "KUBE-SERVICES" in rules and "BLACKSTART" not in rules, rules
+    for path in (f"{DATA}/server/db/snapshots/kept.db", f"{DATA}/server/db/etcd/member", f"{UNITS}/blackstart.service"):
+        assert _exists(server, path), path
+
+
 def install_and_remove(cluster: Cluster) -> None:
     """One line joins a machine, a second run changes only what differs, and removal leaves the host as it was."""
     server, agent, member = (_machine(cluster, name) for name in ("server", "agent", "member"))
@@ -188,14 +204,12 @@ def install_and_remove(cluster: Cluster) -> None:
     _check_running_again(cluster, server)
     wait_for("the pod is back", lambda: agent.get(HOST_PORT), 120)
 
-    print(_do(agent, "uninstall"))
+    agent.host.must("ip", "link", "set", "vethother", "master", "cni0")
+    assert "Kept the bridge cni0: vethother" in _do(agent, "uninstall")
+    agent.host.must("ip", "link", "del", "cni0")
     _assert_as_found(agent, found)
     assert not agent.host.must("find", UNITS, "!", "-type", "d")
     assert _exists(agent, f"{DATA}/facts/enrolment.json") and _exists(agent, SAVED)
     _check_purge(agent, found)
     _check_etcd_member(server, member, printed)
-
-    server.host.write(f"{DATA}/server/db/snapshots/kept.db", "")
-    assert "only member" in _do(server, "uninstall")
-    assert all(_exists(server, path) for path in (
-        f"{DATA}/server/db/snapshots/kept.db", f"{DATA}/server/db/etcd/member", f"{UNITS}/blackstart.service"))
+    _check_last_server(server)

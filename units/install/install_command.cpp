@@ -67,7 +67,8 @@ Result<Environment> service_variables(const SettingsToSave& saved, const Environ
 
 // Writes nothing.
 Result<Installation> prepare_installation(NodeKind kind, const Strings& flags) {
-    Installation plan{.variables_before = TRY(read_if_present(variables_file("/etc")))};
+    Installation plan;
+    plan.variables_before = TRY(read_if_present(variables_file("/etc")));
     const Environment of_caller = current_environment(), of_service = parse_variables(plan.variables_before);
     plan.saved = TRY(settings_to_save(kind, flags, of_caller, of_service, "/etc"));
     const auto footprint = find_footprint({}, of_service, "/etc");

@@ -53,9 +53,9 @@ Result<> stop_orphaned_units(Records& records) {
     }
     const auto lingers = [](const pods::Process& unit) { return pods::is_alive(unit) || Remnant::exists(unit.pid); };
     const auto await_units = [&](Duration limit) {
-        const Instant deadline = monotonic_now() + limit;
-        while (std::erase_if(units, std::not_fn(lingers)), !units.empty() && monotonic_now() < deadline) {
+        for (const Instant deadline = monotonic_now() + limit; !units.empty() && monotonic_now() < deadline;) {
             std::this_thread::sleep_for(50ms);
+            std::erase_if(units, std::not_fn(lingers));
         }
     };
     await_units(teardown_grace);
