@@ -15,6 +15,10 @@ node-label:
 kubelet-arg:
   - max-pods=110
 
+# Snapshots of etcd; see docs/snapshots.md.
+etcd-snapshot-schedule-cron: "0 */12 * * *"
+etcd-snapshot-retention: 5
+
 # These hold for the whole cluster. Set them on the first server, and the others inherit them.
 cluster-cidr: 10.42.0.0/16
 service-cidr: 10.43.0.0/16

@@ -6,7 +6,6 @@ namespace {
 using S = Settings;
 constexpr Scope any = Scope::any_node, server = Scope::server, agent = Scope::agent;
 
-constexpr std::string_view no_snapshots = "this release takes no snapshots; use etcdctl snapshot save";
 constexpr std::string_view no_s3 = "snapshots are not sent to S3";
 constexpr std::string_view no_store = "there is no external datastore";
 constexpr std::string_view no_helm = "there is no Helm controller";
@@ -203,13 +202,17 @@ constexpr Key addons_keys[]{
 constexpr Key storage_keys[]{
     {"etcd-expose-metrics", server, type::boolean, &S::etcd_expose_metrics,
      "Serve etcd's metrics on the node's address too, at port 2381."},
-    {"etcd-disable-snapshots", server, type::boolean, Ignored{}, no_snapshots},
-    {"etcd-snapshot-name", server, type::text, Ignored{}, no_snapshots},
-    {"etcd-snapshot-schedule-cron", server, type::text, Ignored{}, no_snapshots},
-    {"etcd-snapshot-retention", server, type::count, Ignored{}, no_snapshots},
-    {"etcd-snapshot-dir", server, type::text, Ignored{}, no_snapshots},
-    {"etcd-snapshot-compress", server, type::boolean, Ignored{}, no_snapshots},
-    {"etcd-snapshot-reconcile-interval", server, type::duration, Ignored{}, no_snapshots},
+    {"etcd-disable-snapshots", server, type::boolean, &S::etcd_disable_snapshots, "Take no scheduled snapshots."},
+    {"etcd-snapshot-name", server, type::snapshot_name, &S::etcd_snapshot_name,
+     "Begins the file names of scheduled snapshots."},
+    {"etcd-snapshot-schedule-cron", server, type::schedule, &S::etcd_snapshot_schedule_cron,
+     "When to take them, in the host's time zone."},
+    {"etcd-snapshot-retention", server, type::small_count, &S::etcd_snapshot_retention,
+     "How many of them to keep; 0 keeps all."},
+    {"etcd-snapshot-dir", server, type::path, &S::etcd_snapshot_dir,
+     "Where snapshots go; else server/db/snapshots in data-dir."},
+    {"etcd-snapshot-compress", server, type::boolean, &S::etcd_snapshot_compress, "Compress snapshots with gzip."},
+    {"etcd-snapshot-reconcile-interval", server, type::duration, Ignored{}, "snapshots are not listed in the API"},
     {"etcd-s3", server, type::boolean, Refused{}, "no backup would reach S3"},
     {"etcd-s3-endpoint", server, type::text, Ignored{}, no_s3},
     {"etcd-s3-endpoint-ca", server, type::text, Ignored{}, no_s3},

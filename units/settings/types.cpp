@@ -6,7 +6,9 @@
 #include "supervisor/base/files.hpp"
 #include "supervisor/base/time.hpp"
 #include "supervisor/yaml/words.hpp"
+#include "units/settings/cron.hpp"
 #include "units/settings/kubernetes_names.hpp"
+#include "units/settings/snapshot_name.hpp"
 
 namespace blackstart::setting {
 namespace {
@@ -21,6 +23,17 @@ Text to_count(std::string_view text) {
     const auto number = parse_integer<uint32_t>(text);
     if (!number) return fail("\"{}\" is not a whole number, such as 5", text);
     return std::to_string(*number);
+}
+
+Text to_small_count(std::string_view text) {
+    const auto number = parse_integer<uint16_t>(text);
+    if (!number) return fail("\"{}\" is not a whole number from 0 to 65535, such as 5", text);
+    return std::to_string(*number);
+}
+
+Text to_schedule(std::string_view text) {
+    TRY(CronSchedule::parse(text));
+    return std::string(text);
 }
 
 Text to_port(std::string_view text) {
@@ -238,6 +251,9 @@ const Type labels{Shape::comma_list, "KEY=VALUE", to_node_label};
 const Type taints{Shape::comma_list, "KEY=VALUE:EFFECT", to_node_taint, check_node_taints};
 const Type arguments{Shape::list, "NAME=VALUE", to_argument};
 const Type etcd_arguments{Shape::list, "NAME=VALUE", to_etcd_argument};
+const Type small_count{Shape::single, "NUMBER", to_small_count};
+const Type schedule{Shape::single, "CRON", to_schedule};
+const Type snapshot_name{Shape::single, "NAME", to_snapshot_name};
 
 }  // namespace type
 }  // namespace blackstart::setting

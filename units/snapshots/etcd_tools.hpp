@@ -9,7 +9,7 @@ namespace blackstart {
 // For `snapshot restore` and `snapshot status`: etcdutl, which 3.4 lacks, else etcdctl, which lost them in 3.6.
 Result<Path> offline_etcd_tool(const Surroundings& surroundings, const Path& etcd_path);
 
-// For `snapshot save`: etcdctl.
+// For a running etcd: etcdctl.
 Result<Path> online_etcd_tool(const Surroundings& surroundings, const Path& etcd_path);
 
 }  // namespace blackstart

@@ -8,7 +8,6 @@
 
 #include <cstdint>
 #include <cstring>
-#include <functional>
 #include <memory>
 
 #include "supervisor/base/fd.hpp"
@@ -19,8 +18,6 @@ namespace {
 constexpr size_t checksum_size = 32;
 constexpr size_t sector_size = 512;  // the database is a whole number of these
 
-using ByteSink = std::function<Result<>(std::string_view)>;
-using ByteSource = std::function<Result<>(const ByteSink&)>;
 using GzipFile = std::unique_ptr<gzFile_s, decltype(&::gzclose)>;
 
 class RunningChecksum {
@@ -95,15 +92,15 @@ Result<> read_verified(const Path& snapshot, const ByteSink& sink) {
     return {};
 }
 
-Result<> write_gzip(const Fd& fd, const ByteSource& source) {
+Result<> write_gzip(const Fd& fd, const Path& path, const ByteSource& source) {
     // The quickest level: a database is mostly empty pages and repeated text.
     GzipFile file(::gzdopen(::fcntl(fd.get(), F_DUPFD_CLOEXEC, 0), "wb1"), ::gzclose);
-    if (!file) return fail_errno("write");
+    if (!file) return fail_errno("{}: write", path);
     TRY(source([&](std::string_view bytes) -> Result<> {
-        if (::gzwrite(file.get(), bytes.data(), bytes.size()) <= 0) return fail_errno("write");
+        if (::gzwrite(file.get(), bytes.data(), bytes.size()) <= 0) return fail_errno("{}: write", path);
         return {};
     }));
-    if (::gzclose(file.release()) != Z_OK) return fail_errno("write");
+    if (::gzclose(file.release()) != Z_OK) return fail_errno("{}: write", path);
     return {};
 }
 
@@ -111,16 +108,23 @@ Result<> write_draft(const Path& draft, bool compressed, const ByteSource& sourc
     ::unlink(draft.c_str());  // left by a power cut
     const Fd fd(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!fd) return fail_errno("create {}", draft);
-    TRY(compressed ? write_gzip(fd, source) : source([&](auto bytes) { return write_all(fd.get(), bytes); }));
+    const auto write_plain = [&](std::string_view bytes) {
+        return with_context(draft.native(), write_all(fd.get(), bytes));
+    };
+    TRY(compressed ? write_gzip(fd, draft, source) : source(write_plain));
     if (::fsync(fd.get()) != 0) return fail_errno("sync {}", draft);
     return {};
 }
 
-Result<> write_streamed(const Path& path, bool compressed, const ByteSource& source) {
+Result<> name_draft(const Result<>& written, const Path& draft, const Path& path) {
+    auto named = written.and_then([&] { return move_path(draft, path); });
+    if (!named) ::unlink(draft.c_str());
+    return named;
+}
+
+Result<> write_streamed(const Path& path, const ByteSource& source) {
     const Path draft = path.parent_path() / ("." + path.filename().string() + ".new");
-    auto written = write_draft(draft, compressed, source).and_then([&] { return move_path(draft, path); });
-    if (!written) ::unlink(draft.c_str());
-    return written;
+    return name_draft(write_draft(draft, false, source), draft, path);
 }
 
 }  // namespace
@@ -131,28 +135,31 @@ Result<> verify_snapshot(const Path& snapshot) {
 
 Result<> unpack_snapshot(const Path& snapshot, const Path& plain) {
     TRY(verify_snapshot(snapshot));
-    return write_streamed(plain, false, [&](const ByteSink& sink) { return read_verified(snapshot, sink); });
+    return write_streamed(plain, [&](const ByteSink& sink) { return read_verified(snapshot, sink); });
 }
 
-Result<> compress_snapshot(const Path& snapshot, const Path& compressed) {
-    return write_streamed(compressed, true, [&](const ByteSink& sink) { return read_verified(snapshot, sink); });
+Result<> write_snapshot(const Path& path, const Path& draft, bool compressed, const ByteSource& source) {
+    const auto written = write_draft(draft, compressed, source).and_then([&] { return verify_snapshot(draft); });
+    return name_draft(written, draft, path);
 }
 
 Result<> snapshot_stopped_database(const Path& database, const Path& plain) {
+    return write_streamed(plain, [&](const ByteSink& sink) { return read_stopped_database(database, sink); });
+}
+
+Result<> read_stopped_database(const Path& database, const ByteSink& sink) {
     Fd fd = TRY(open_regular_file(database));
     // bbolt holds this lock for as long as it has the file open.
     if (::flock(fd.get(), LOCK_SH | LOCK_NB) != 0) return fail_errno("{} is in use", database);
-    return write_streamed(plain, false, [&](const ByteSink& sink) -> Result<> {
-        RunningChecksum checksum;
-        uint64_t size = 0;
-        TRY(read_database_bytes(database, std::move(fd), [&](std::string_view bytes) {
-            size += bytes.size();
-            checksum.add(bytes);
-            return sink(bytes);
-        }));
-        if (size % sector_size != 0) return fail("{} is cut short", database);
-        return sink(checksum.finish());
-    });
+    RunningChecksum checksum;
+    uint64_t size = 0;
+    TRY(read_database_bytes(database, std::move(fd), [&](std::string_view bytes) {
+        size += bytes.size();
+        checksum.add(bytes);
+        return sink(bytes);
+    }));
+    if (size % sector_size != 0) return fail("{} is cut short", database);
+    return sink(checksum.finish());
 }
 
 }  // namespace blackstart

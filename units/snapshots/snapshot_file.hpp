@@ -1,10 +1,15 @@
 #pragma once
 
+#include <functional>
+
 #include "supervisor/base/files.hpp"
 
 // A snapshot is etcd's database followed by its SHA-256, either plain or in gzip. What these functions write has
 // mode 0600, is synced, and appears whole or not at all.
 namespace blackstart {
+
+using ByteSink = std::function<Result<>(std::string_view)>;
+using ByteSource = std::function<Result<>(const ByteSink&)>;
 
 // A failure names the file, and says whether it is cut short, damaged or no snapshot at all.
 Result<> verify_snapshot(const Path& snapshot);
@@ -12,10 +17,15 @@ Result<> verify_snapshot(const Path& snapshot);
 // Makes the file that etcd's tools restore. Writes nothing for a snapshot that fails verify_snapshot().
 Result<> unpack_snapshot(const Path& snapshot, const Path& plain);
 
-Result<> compress_snapshot(const Path& snapshot, const Path& compressed);
+// Writes the plain snapshot that `source` gives to `draft`, reads that back to verify it, and only then names it
+// `path`.
+Result<> write_snapshot(const Path& path, const Path& draft, bool compressed, const ByteSource& source);
 
 // Makes a plain snapshot of `member/snap/db`, which lacks only what etcd had logged and not yet applied. Fails with
 // EWOULDBLOCK while an etcd has the file open.
 Result<> snapshot_stopped_database(const Path& database, const Path& plain);
+
+// The same snapshot, as a stream.
+Result<> read_stopped_database(const Path& database, const ByteSink& sink);
 
 }  // namespace blackstart

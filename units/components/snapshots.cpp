@@ -1,0 +1,67 @@
+#include "units/components/snapshots.hpp"
+
+#include "units/components/flags.hpp"
+
+namespace blackstart {
+namespace {
+
+constexpr const char* upkeep_name = "etcd-upkeep";
+
+int64_t etcd_quota(const Settings& settings) {
+    constexpr int64_t usual = int64_t{2048} * mebibyte;
+    const int64_t given =
+        parse_integer<int64_t>(given_flag(settings.etcd_args, "quota-backend-bytes").value_or("")).value_or(0);
+    if (given < 0) return INT64_MAX / 2;  // etcd then has none
+    return given == 0 ? usual : std::min(given, INT64_MAX / 2);
+}
+
+// Live, so that a change of these settings restarts neither etcd nor the apiserver.
+GeneratedFile snapshot_config_file(const Node& node) {
+    return {.path = node.paths.generated(SnapshotConfig::file_name),
+            .content = to_text(snapshot_config(node), 2),
+            .live = true};
+}
+
+bool has_serving_seat(const Node& node) {
+    return node.facts.etcd && node.facts.etcd->serves_clients(node.facts.roster);
+}
+
+}  // namespace
+
+SnapshotConfig snapshot_config(const Node& node) {
+    const Settings& settings = node.settings;
+    return {.data_dir = settings.data_dir,
+            .run_dir = settings.run_dir,
+            .node_name = node.certified_name(),
+            .folder = settings.etcd_snapshot_dir.empty() ? node.paths.snapshots() : settings.etcd_snapshot_dir,
+            .compress = settings.etcd_snapshot_compress,
+            .retention = settings.etcd_snapshot_retention,
+            .scheduled_name = settings.etcd_snapshot_name,
+            .schedule = settings.etcd_disable_snapshots ? "" : settings.etcd_snapshot_schedule_cron,
+            .etcd_port = settings.runs_etcd() ? etcd_client_port : etcd_proxy_port,
+            .etcd_proxy_port = etcd_proxy_port,
+            .quota = etcd_quota(settings),
+            .architecture = node.host.architecture};
+}
+
+// It does not need etcd to be ready, which under an alarm it never is.
+Unit etcd_upkeep_unit(const Node& node) {
+    Unit unit = node.helper(upkeep_name, snapshot_config(node));
+    unit.files.push_back(snapshot_config_file(node));
+    if (!has_serving_seat(node)) unit.needs = {missing_fact("a full member of etcd on this node", "etcd")};
+    if (unit.probe) unit.probe->interval = 5s;
+    return unit;
+}
+
+void add_snapshot_duties(const Node& node, std::vector<Unit>& units) {
+    for (Unit& unit : units) {
+        if (unit.name == "etcd" && has_serving_seat(node)) unit.explained_by.emplace_back(upkeep_name);
+        if (unit.name != "etcd" && unit.name != "apiserver") continue;
+        const GeneratedFile config = snapshot_config_file(node);
+        unit.files.push_back(config);
+        unit.before_start = {node.host.executable, "snapshot-before-upgrade", "--", unit.name, unit.command.front(),
+                             config.path};
+    }
+}
+
+}  // namespace blackstart

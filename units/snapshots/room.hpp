@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+
+#include "supervisor/base/files.hpp"
+
+namespace blackstart::snapshots {
+
+// "3.2 MiB"
+std::string format_size(int64_t bytes);
+
+// Fails with ENOSPC unless `folder` can take that many bytes. On etcd's own disk some must be left over, as etcd
+// exits when it cannot write its log.
+Result<> check_room(const Path& folder, int64_t bytes, const Path& etcd_data);
+
+}  // namespace blackstart::snapshots

@@ -1,0 +1,139 @@
+#include "units/snapshots/version_guard.hpp"
+
+#include <unistd.h>
+
+#include "certs/crypto.hpp"
+#include "supervisor/base/log.hpp"
+#include "supervisor/process/command.hpp"
+#include "supervisor/process/surroundings.hpp"
+#include "units/facts/stored.hpp"
+#include "units/snapshots/gateway.hpp"
+#include "units/snapshots/snapshot_folder.hpp"
+#include "units/snapshots/timetable.hpp"
+
+namespace blackstart {
+namespace snapshots {
+namespace {
+
+struct LastRun {
+    std::string binary{}, version{};
+};
+JSON_FIELDS(LastRun, binary, version)
+
+Result<LastRun> read_last_run(const Path& file) {
+    return read_file(file).and_then(decode_fact<LastRun>);
+}
+
+std::string ask_version(const SnapshotConfig& config, const Path& program) {
+    io::Loop loop;
+    Reaper reaper(loop);
+    // Without this, etcd 3.4 does not even tell its version on ARM.
+    const Unit bare{.environment = {{"ETCD_UNSUPPORTED_ARCH", config.architecture}}};
+    std::string version;
+    const Command command(reaper, Surroundings{}.prepare(bare, {program, "--version"}), 1min,
+                          [&](const Result<Command::Outcome>& outcome) {
+                              if (outcome && outcome->termination.success()) version = version_in(outcome->output);
+                              loop.stop();
+                          });
+    loop.run();
+    return version;
+}
+
+Result<Path> save_stopped_etcd(const SnapshotConfig& config, const std::string& name, WallTime now) {
+    const Path database = config.paths().etcd_data() / "member/snap/db";
+    std::error_code missing;
+    const auto size = static_cast<int64_t>(std::filesystem::file_size(database, missing));
+    if (missing) return Path();
+    return save_snapshot(config, name, now, size,
+                         [&](const ByteSink& sink) { return read_stopped_database(database, sink); });
+}
+
+// The apiserver's prefix can be changed, so any key counts that is not ours.
+Result<Path> save_kubernetes_data(const SnapshotConfig& config, const std::string& name, WallTime now) {
+    Gateway gateway(config.paths());
+    for (const auto& [from, to] : {std::pair{"/blackstart0", "0"}, std::pair{"/", "/blackstart/"}}) {
+        const Json range{
+            {"key", certs::to_base64(from)}, {"range_end", certs::to_base64(to)}, {"limit", 1}, {"keys_only", true}};
+        const Json found = TRY(gateway.call(config.etcd(), "/v3/kv/range", range, 30s));
+        if (found.contains("kvs")) return save_from_etcd(config, name, now);
+    }
+    return Path();
+}
+
+Result<Path> save_and_prune(const SnapshotConfig& config, const std::string& component) {
+    const std::string name = "before-new-" + component;
+    const WallTime now = Calendar(config.paths()).now();
+    Path saved = TRY((component == "etcd" ? save_stopped_etcd : save_kubernetes_data)(config, name, now));
+    if (saved.empty()) return saved;
+    if (const auto pruned = prune_snapshots(config, name, now, saved); !pruned) {
+        log::warning("{}", pruned.error().message);
+    }
+    return saved;
+}
+
+Result<> run_guard(const Strings& arguments) {
+    if (arguments.size() != 4) return fail("usage: blackstart snapshot-before-upgrade -- COMPONENT PROGRAM CONFIG");
+    const std::string& component = arguments[1];
+    const Path program = TRY(Surroundings{}.find_program({}, arguments[2]));
+    auto config = TRY(read_json_file<SnapshotConfig>(arguments[3]));
+    // The apiserver waits for etcd-proxy, not for an etcd on this node.
+    config.etcd_port = config.etcd_proxy_port;
+    return guard_version(
+        config, component, program,
+        {[&] { return ask_version(config, program); }, [&] { return save_and_prune(config, component); }});
+}
+
+}  // namespace
+
+std::string version_in(std::string_view output) {
+    for (const std::string& line : split(output, '\n')) {
+        for (const std::string& word : split(line, ' ')) {
+            const Strings parts = split(word.substr(word.starts_with('v') ? 1 : 0), '.');
+            if (parts.size() >= 3 && parse_integer<int>(parts[0]) && parse_integer<int>(parts[1])) return word;
+        }
+    }
+    return "";
+}
+
+Result<> guard_version(const SnapshotConfig& config, const std::string& component, const Path& program,
+                       const GuardMeans& means) {
+    // The second stands in on a disk that cannot be written, where each restart would else take another snapshot.
+    const Path record = config.paths().server() / "versions" / (component + ".json");
+    const Path stand_in = config.run_folder() / record.filename();
+    const auto stored = read_last_run(record);
+    const LastRun last = read_last_run(stand_in).value_or(stored.value_or(LastRun{}));
+    LastRun next{.binary = binary_identity(program)};
+    if (next.binary == last.binary) return {};
+
+    next.version = means.ask_version();
+    Result<> outcome;
+    if (next.version.empty() || next.version != last.version) {
+        const std::string newcomer = next.version.empty() ? "a new " + component : component + " " + next.version;
+        const auto saved = means.save();
+        if (saved && !saved->empty()) {
+            log::info("saved {} before running {} (last run here: {})", *saved, newcomer,
+                      last.version.empty() ? "none known" : last.version);
+        }
+        if (!saved) {
+            outcome = fail("{} starts with no snapshot from before it: {}", newcomer, saved.error().message);
+            (void)write_file(config.missed_note(), outcome.error().message, 0600);
+        }
+    }
+    const bool later_format = !stored && stored.error().code == ENOTSUP;
+    if (later_format || !write_file(record, encode_stored(next), 0600)) {
+        (void)write_file(stand_in, encode_stored(next), 0600);
+    } else {
+        ::unlink(stand_in.c_str());
+    }
+    return outcome;
+}
+
+}  // namespace snapshots
+
+int snapshot_before_upgrade_main(const Strings& arguments) {
+    const auto outcome = snapshots::run_guard(arguments);
+    if (!outcome) log::error("{}", outcome.error().message);
+    return outcome ? 0 : 1;
+}
+
+}  // namespace blackstart
