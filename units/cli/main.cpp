@@ -9,8 +9,10 @@
 #include "supervisor/runtime/run_command.hpp"
 #include "units/check/command.hpp"
 #include "units/cli/commands.hpp"
+#include "units/cli/snapshot_command.hpp"
 #include "units/install/commands.hpp"
 #include "units/pods/stop_pods.hpp"
+#include "units/snapshots/version_guard.hpp"
 
 namespace blackstart {
 namespace {
@@ -37,6 +39,7 @@ constexpr auto subcommands = std::to_array<Subcommand>({
     {"ctl", "Inspect and control the running units; the same as supervisorctl", control_main},
     {"node", "List or remove the cluster's nodes", node_main},
     {"etcd", "Have this server's etcd member join afresh", etcd_main},
+    {"etcd-snapshot", "Save, list or prune snapshots of etcd", etcd_snapshot_main},
     {"install", "Save a node's settings, then enable and start its service", install_main},
     {"killall", "Stop the node, and remove its pods, mounts, interfaces and rules", killall_main},
     {"uninstall", "Do as killall, and remove the service; with --purge, the data too", uninstall_main},
@@ -44,6 +47,7 @@ constexpr auto subcommands = std::to_array<Subcommand>({
     {"proxy", "Run the load balancer by itself", proxy::proxy_main},
     {"version", "Print the version", print_version},
     {"helper", "", helper_main},
+    {"snapshot-before-upgrade", "", snapshot_before_upgrade_main},
     {"stop-pods", "", stop_pods_main},
 });
 

@@ -27,7 +27,8 @@ Unit etcd_proxy_unit(const Node& node) {
                                 .noun = "etcd",
                                 .listener = {"127.0.0.1", etcd_proxy_port},
                                 .backends = etcd_voters(node),
-                                .check_path = "/health",
+                                // A member that is over its quota still serves reads.
+                                .check_path = "/health?exclude=NOSPACE",
                                 .authority = node.paths.authority(Authority::etcd).certificate,
                                 .server_name = "localhost",
                                 .identity = Identity::etcd_client});

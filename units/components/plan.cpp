@@ -5,6 +5,7 @@
 #include <set>
 
 #include "units/components/components.hpp"
+#include "units/components/snapshots.hpp"
 
 namespace blackstart {
 namespace {
@@ -17,6 +18,7 @@ std::vector<Unit> units_of_role(const Node& node) {
     const std::initializer_list<std::pair<Describe, bool>> choices{
         {membership_unit, true},
         {etcd_unit, settings.runs_etcd()},
+        {etcd_upkeep_unit, settings.runs_etcd()},
         {etcd_proxy_unit, settings.runs_apiserver()},
         {apiserver_unit, settings.runs_apiserver()},
         {proxy_unit, true},
@@ -58,7 +60,8 @@ void order_units(std::vector<Unit>& units) {
 
 // A removed server still has the authorities' keys, and must not go on acting for the cluster.
 void hold_control_plane(std::vector<Unit>& units) {
-    static constexpr std::array names{"etcd", "etcd-proxy", "apiserver", "controller-manager", "scheduler", "addons"};
+    static constexpr std::array names{"etcd",      "etcd-upkeep", "etcd-proxy", "apiserver", "controller-manager",
+                                      "scheduler", "addons"};
     for (auto& unit : units) {
         if (std::find(names.begin(), names.end(), unit.name) == names.end()) continue;
         unit.held = true;
@@ -89,6 +92,7 @@ std::vector<Notice> notices_of(const Node& node) {
 Plan plan(const Settings& settings, const Facts& facts, const HostFacts& host) {
     const Node node(settings, facts, host);
     Plan planned{units_of_role(node), notices_of(node)};
+    add_snapshot_duties(node, planned.units);
     order_units(planned.units);
     if (facts.roster && facts.roster->version.follows_reset()) {
         restart_after_reset(planned.units, facts.roster->version.generation);

@@ -48,11 +48,12 @@ constexpr unsigned role_count = 64;
 
 TEST_CASE("each role has its own units") {
     const auto units = [](unsigned role) { return node_of_role(role).join().names_of(any_unit); };
-    CHECK(units(0) ==
-          "addons apiserver containerd controller-manager coredns etcd etcd-proxy images kube-proxy kubelet membership "
-          "network proxy scheduler");
+    CHECK(
+        units(0) ==
+        "addons apiserver containerd controller-manager coredns etcd etcd-proxy etcd-upkeep images kube-proxy kubelet "
+        "membership network proxy scheduler");
     CHECK(units(1) == "containerd coredns images kube-proxy kubelet membership network proxy");
-    CHECK(units(4 | 8) == "containerd coredns etcd images kube-proxy kubelet membership network proxy");
+    CHECK(units(4 | 8) == "containerd coredns etcd etcd-upkeep images kube-proxy kubelet membership network proxy");
     CHECK(units(2 | 16) == "addons apiserver controller-manager etcd-proxy membership proxy scheduler");
     CHECK(units(1 | 32) == "coredns kube-proxy kubelet membership network proxy");
 
@@ -213,7 +214,7 @@ TEST_CASE("a removed server holds its control plane, and says why") {
     SampleNode node = SampleNode().join();
     node.facts.enrolment->removed = true;
     CHECK(node.names_of([](const Unit& unit) { return unit.held; }) ==
-          "addons apiserver controller-manager etcd etcd-proxy scheduler");
+          "addons apiserver controller-manager etcd etcd-proxy etcd-upkeep scheduler");
     CHECK(mentions(node.unit("apiserver").needs.at(0).subject, "removed"));
 }
 
