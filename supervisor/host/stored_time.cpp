@@ -45,6 +45,7 @@ TimeKeeper::TimeKeeper(Path file, WallTime earliest, Instant now)
     const auto stored = read_stored_time(file_);
     if (stored) {
         on_disk_ = *stored;
+        was_written_ = true;
         known_ = std::max(known_, *stored);
     } else if (stored.error().code != ENOENT) {
         later_format_ = stored.error().code == ENOTSUP;
@@ -61,13 +62,17 @@ WallTime TimeKeeper::reckon(Instant now, std::optional<WallTime> synchronised) {
 }
 
 Result<> TimeKeeper::store_if_stale(WallTime time) {
-    return std::chrono::abs(time - on_disk_) < 1h ? Result<>() : store(time);
+    const bool damaged = was_written_ && !read_stored_time(file_);
+    return damaged || std::chrono::abs(time - on_disk_) >= 1h ? store(time) : Result<>();
 }
 
 Result<> TimeKeeper::store(WallTime time) {
     if (later_format_) return {};
     on_disk_ = time;  // also on failure, so that a full disk is tried and reported once an hour
-    return write_file(file_, to_text({{"format", time_format}, {"seconds", time.time_since_epoch().count()}}) + "\n");
+    const Json content{{"format", time_format}, {"seconds", time.time_since_epoch().count()}};
+    auto written = write_file(file_, to_text(content) + "\n");
+    was_written_ = written.has_value();
+    return written;
 }
 
 }  // namespace blackstart::host

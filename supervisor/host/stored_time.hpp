@@ -22,7 +22,7 @@ public:
 
     WallTime reckon(Instant now, std::optional<WallTime> synchronised);
 
-    // Writes only when the file is out by an hour or more, to spare flash memory.
+    // Writes only when the file is damaged or out by an hour or more, to spare flash memory.
     Result<> store_if_stale(WallTime time);
     Result<> store(WallTime time);
 
@@ -30,7 +30,7 @@ private:
     Path file_;
     WallTime on_disk_{}, known_{};
     Instant known_at_;
-    bool later_format_ = false;
+    bool later_format_ = false, was_written_ = false;
 };
 
 }  // namespace blackstart::host

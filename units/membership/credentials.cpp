@@ -1,92 +1,105 @@
 #include "units/membership/credentials.hpp"
 
+#include <algorithm>
+
 #include "certs/crypto.hpp"
 #include "supervisor/base/log.hpp"
 #include "units/membership/identities.hpp"
 #include "units/membership/rules.hpp"
+#include "units/membership/secret_files.hpp"
 #include "units/settings/cluster_settings.hpp"
 
 namespace blackstart::membership {
-namespace {
 
-Json encryption_config(const std::string& key) {
-    const Json encrypted{{"aescbc", {{"keys", Json::array({{{"name", "key1"}, {"secret", key}}})}}}};
-    const Json plain{{"identity", Json::object()}};  // reads Secrets from before encryption was turned on
-    const Json rule{{"resources", Json::array({"secrets"})}, {"providers", Json::array({encrypted, plain})}};
-    return {{"apiVersion", "apiserver.config.k8s.io/v1"},
-            {"kind", "EncryptionConfiguration"},
-            {"resources", Json::array({rule})}};
-}
-
-}  // namespace
-
-Result<certs::PrivateKey> key_of(Member& member, Identity identity) {
-    if (identity == Identity::node) return *member.node_key;
-    const Path path = member.paths.identity(identity).key;
-    const auto pem = member.world.read(path);
-    if (!pem && pem.error().code != ENOENT) return Failure(pem.error());  // it may be sound, and in use
-    if (auto stored = pem.and_then(certs::PrivateKey::from_pem)) return stored;
-    auto key = TRY(certs::PrivateKey::generate());
-    TRY(member.world.write(path, key.pem(), 0600));
-    return key;
-}
-
-std::optional<certs::Certificate> fitting_certificate(Member& member, Identity identity, const certs::PrivateKey& key,
-                                                      const certs::Subject& subject) {
-    auto stored = member.world.read(member.paths.identity(identity).certificate).and_then(certs::Certificate::from_pem);
-    if (!stored || stored->public_key() != key.public_key() || stored->subject() != subject) return std::nullopt;
-    return *stored;
-}
-
-Result<> write_trusted_authorities(Member& member, const Enrolment& enrolment) {
-    TRY(member.world.write(member.paths.trusted_servers(), enrolment.server_authority, 0644));
-    return member.world.write(member.paths.trusted_clients(), enrolment.client_authority, 0644);
-}
+Credentials::Credentials(Member& member)
+    : Routine(member), wallet_(member), turn_(member, [this] {
+          next_check_ = {};
+          wake();
+      }) {}
 
 void Credentials::step() {
     if (!member_.active()) return rest();
     const Instant now = member_.world.now();
-    const Json inputs{member_.description(), member_.secrets.has_value(),
-                      member_.roster ? Json(member_.roster->settings) : Json()};
-    if (inputs != reconciled_ || now >= next_check_) {
-        if (const auto outcome = reconcile(); !outcome) return retry(outcome.error().message);
-        reconciled_ = inputs;
-        next_check_ = now + std::min<Duration>(member_.certificate_lifetime() / 12, 10min);
+    Result<> outcome = reconcile();
+    if (now >= next_check_) {
+        // One file that cannot be written must not let the certificates expire.
+        for (const Result<>& part : {look_after_files(), renew_aged(), reconcile()}) {
+            if (outcome) outcome = part;
+        }
+        if (outcome) next_check_ = now + std::clamp<Duration>(member_.certificate_lifetime() / 60, 1s, 5s);
     }
-    rest(next_check_ - now, ignored_settings());
+    outcome ? rest(next_check_ - now, ignored_settings()) : retry(outcome.error().message);
 }
 
 Result<> Credentials::reconcile() {
+    const Roster* roster = member_.roster ? &*member_.roster : nullptr;
+    const Json inputs{member_.description(), member_.secrets.has_value(), roster ? Json(roster->version) : Json()};
+    if (inputs == reconciled_) return {};
     TRY(write_trusted_authorities(member_, *member_.enrolment));
-    if (!member_.config.self.server || !member_.secrets || !member_.roster) return {};
-    // All are read first, as a damaged copy must not overwrite a sound one.
-    std::map<Authority, certs::Issuer> issuers;
-    for (const Authority authority : all_authorities)
-        issuers.emplace(authority, TRY(member_.secrets->issuer(authority)));
-    TRY(write_secret_files());
-    const Strings hosts = TRY(api_hosts());
-    for (const Identity identity : identities_of(member_.config.self)) {
-        TRY(certify(identity, issuers.at(signer_of(identity)), hosts));
+    if (roster && !member_.config.self.server) {
+        TRY(member_.files.put(member_.roster_copy(), encode_stored(*roster), 0600));
     }
-    return write_admin_kubeconfig();
+    if (signs()) {
+        TRY(write_secret_files(member_, *member_.secrets));
+        const Strings hosts = TRY(api_hosts());
+        for (const Identity identity : identities_of(member_.config.self)) {
+            const Holding* holding = TRY(wallet_.open(identity));
+            if (!holding->fits(subject_of(identity, member_.description(), hosts))) TRY(issue(identity));
+        }
+        TRY(write_admin_kubeconfig());
+        TRY(member_.keep(member_.lifetime, {member_.config.certificate_seconds}));
+    }
+    reconciled_ = inputs;
+    return {};
 }
 
-Result<> Credentials::write_secret_files() {
-    const ClusterSecrets& secrets = *member_.secrets;
-    const Paths& paths = member_.paths;
-    World& world = member_.world;
-    for (const Authority authority : all_authorities) {
-        const AuthorityPem pem = secrets.pem_of(authority);
-        TRY(world.write(paths.authority(authority).key, pem.key, 0600));
-        TRY(world.write(paths.authority(authority).certificate, pem.certificate, 0644));
+Result<> Credentials::look_after_files() {
+    const RotationRequest rotation = member_.world.read(fact_path<RotationRequest>(member_.paths))
+                                         .and_then(decode_fact<RotationRequest>)
+                                         .value_or(RotationRequest{});
+    if (rotation != std::exchange(member_.rotation, rotation)) member_.wake_all();
+    const auto mended = member_.files.mend();
+    if (mended != size_t{0}) reconciled_ = Json();  // the kubeconfig needs its group again
+    return mended.map([](size_t) {});
+}
+
+Result<> Credentials::renew_aged() {
+    if (!signs()) return {};
+    const WallTime now = member_.signing_time();
+    const std::chrono::seconds lifetime(member_.config.certificate_seconds);
+    const auto latest_end = member_.latest_end();
+    std::vector<Identity> batch;
+    bool due = false, pressing = false;
+    for (const Identity identity : identities_of(member_.config.self)) {
+        const Holding* holding = TRY(wallet_.open(identity));
+        if (!holding->certified()) continue;
+        const bool unwanted =
+            member_.rotation.names(holding->fingerprint) || (latest_end && holding->end > *latest_end);
+        const Age age = age_of(holding->end, now, lifetime);
+        if (unwanted || age >= Age::ripe) batch.push_back(identity);
+        due = due || unwanted || age >= Age::due;
+        pressing = pressing || cannot_wait(holding->end, now, lifetime);
     }
-    // The apiserver verifies tokens with this file too, and cannot take the public half from a PKCS #8 EC key.
-    const auto signing_key = TRY(certs::PrivateKey::from_pem(secrets.service_account_key));
-    TRY(world.write(paths.service_account_key(), signing_key.pem() + signing_key.public_key().pem(), 0600));
-    TRY(world.write(paths.encryption_config(), to_text(encryption_config(secrets.encryption_key), 1), 0600));
-    const std::string& pinned = member_.enrolment->server_authority;
-    TRY(world.write(paths.server() / "token", full_token(pinned, "server", secrets.server_secret) + "\n", 0600));
-    return world.write(paths.server() / "agent-token", full_token(pinned, "node", secrets.agent_secret) + "\n", 0600);
+    if (due && !pressing && !turn_.ask()) return {};
+    if (!due) batch.clear();
+    for (const Identity identity : batch) TRY(issue(identity));
+    turn_.finish();
+    return {};
+}
+
+Result<> Credentials::issue(Identity identity) {
+    const Authority signer = signer_of(identity);
+    if (!issuers_.contains(signer)) issuers_.emplace(signer, TRY(member_.secrets->issuer(signer)));
+    const Strings hosts = TRY(api_hosts());
+    const Holding* holding = TRY(wallet_.open(identity));
+    const WallTime end = member_.signing_time() + std::chrono::seconds(member_.config.certificate_seconds);
+    const auto subject = subject_of(identity, member_.description(), hosts);
+    const auto issued = TRY(issuers_.at(signer).issue(subject, holding->key.public_key(), end));
+    TRY(wallet_.store(identity, issued.pem()));
+    log::info("issued the {} certificate", name_of(identity));
+    if (identity == Identity::admin) reconciled_ = Json();  // the kubeconfig holds a copy
+    if (identity == Identity::join_serving) member_.wake_all();
+    return {};
 }
 
 Result<Strings> Credentials::api_hosts() const {
@@ -98,37 +111,19 @@ Result<Strings> Credentials::api_hosts() const {
     return hosts;
 }
 
-Result<> Credentials::certify(Identity identity, const certs::Issuer& issuer, const Strings& api_hosts) {
-    const auto key = TRY(key_of(member_, identity));
-    const auto subject = subject_of(identity, member_.description(), api_hosts);
-    const WallTime now = member_.world.calendar_time();
-    const auto stored = fitting_certificate(member_, identity, key, subject);
-    if (stored && stored->signed_by(issuer.certificate()) &&
-        !certs::renewal_due(*stored, now, member_.certificate_lifetime())) {
-        return {};
-    }
-    const auto end = now + std::chrono::seconds(member_.config.certificate_seconds);
-    const auto issued = TRY(issuer.issue(subject, key.public_key(), end));
-    TRY(member_.world.write(member_.paths.identity(identity).certificate, issued.pem(), 0644));
-    log::info("issued the {} certificate", name_of(identity));
-    if (identity == Identity::join_serving) member_.wake_all();
-    return {};
-}
-
 // Block YAML, which people edit with sed. A JSON string is a valid YAML scalar.
 Result<> Credentials::write_admin_kubeconfig() {
     const MembershipConfig& config = member_.config;
-    const KeyPairFiles admin = member_.paths.identity(Identity::admin);
-    const std::string certificate = TRY(member_.world.read(admin.certificate));
-    const std::string key = TRY(member_.world.read(admin.key));
+    const Holding* admin = TRY(wallet_.open(Identity::admin));
     const std::string text = fmt::format(
         "apiVersion: v1\nkind: Config\ncurrent-context: {0}\n"
         "clusters:\n- name: {0}\n  cluster:\n    server: {1}\n    certificate-authority-data: {2}\n"
         "users:\n- name: {0}\n  user:\n    client-certificate-data: {3}\n    client-key-data: {4}\n"
         "contexts:\n- name: {0}\n  context:\n    cluster: {0}\n    user: {0}\n",
         to_text(config.kubeconfig_name), config.kubeconfig_server,
-        certs::to_base64(member_.enrolment->server_authority), certs::to_base64(certificate), certs::to_base64(key));
-    TRY(member_.world.write(config.kubeconfig_path, text, config.kubeconfig_mode));
+        certs::to_base64(member_.enrolment->server_authority), certs::to_base64(admin->certificate),
+        certs::to_base64(admin->key.pem()));
+    TRY(member_.files.put(config.kubeconfig_path, text, config.kubeconfig_mode));
     if (config.kubeconfig_group.empty()) return {};
     return with_context("write-kubeconfig-group",
                         member_.world.set_group(config.kubeconfig_path, config.kubeconfig_group));

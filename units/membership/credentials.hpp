@@ -1,35 +1,31 @@
 #pragma once
 
-#include "units/membership/member.hpp"
+#include "units/membership/renewal_turn.hpp"
+#include "units/membership/wallet.hpp"
 
 namespace blackstart::membership {
-
-// An identity's key, made and stored where there is none. It outlasts renewals, so that a renewal is one write.
-Result<certs::PrivateKey> key_of(Member& member, Identity identity);
-
-// The stored certificate, where it is whole and has this key and subject.
-std::optional<certs::Certificate> fitting_certificate(Member& member, Identity identity, const certs::PrivateKey& key,
-                                                      const certs::Subject& subject);
-
-Result<> write_trusted_authorities(Member& member, const Enrolment& enrolment);
 
 // Keeps the files that components read in step with the enrolment and, on a server, with the cluster's secrets:
 // a server signs all its own certificates, and needs no other machine to renew them.
 class Credentials : public Routine {
 public:
-    using Routine::Routine;
+    explicit Credentials(Member& member);
 
 private:
     void step() override;
     Result<> reconcile();
-    Result<> write_secret_files();
-    Result<> certify(Identity identity, const certs::Issuer& issuer, const Strings& api_hosts);
+    Result<> look_after_files();
+    Result<> renew_aged();
+    Result<> issue(Identity identity);
     Result<Strings> api_hosts() const;
     Result<> write_admin_kubeconfig();
+    bool signs() const { return member_.config.self.server && member_.secrets && member_.roster; }
     std::string ignored_settings() const;
 
-    // Reading keys is slow, and most changes do not concern them.
-    Json reconciled_;
+    Wallet wallet_;
+    RenewalTurn turn_;
+    std::map<Authority, certs::Issuer> issuers_;
+    Json reconciled_;  // most changes do not concern these files
     Instant next_check_{};
 };
 

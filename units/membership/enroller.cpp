@@ -1,9 +1,8 @@
 #include "units/membership/enroller.hpp"
 
 #include "supervisor/base/log.hpp"
-#include "units/membership/credentials.hpp"
-#include "units/membership/identities.hpp"
 #include "units/membership/rules.hpp"
+#include "units/membership/secret_files.hpp"
 
 namespace blackstart::membership {
 
@@ -11,10 +10,20 @@ void Enroller::step() {
     const auto application = prepare();
     if (!application) return retry(application.error().message);
     if (!*application) return rest();
-    const auto attempt = [this, application = **application](const Endpoint& server, const Then<>& then) {
+    if (!rescue_.needed()) return ask_servers(**application);
+    rescue_.from_etcd(*(*application)->token, [this, application = **application](const Result<>& restored) {
+        restored ? rest(0ms, "restoring the cluster's keys") : ask_servers(application);
+    });
+}
+
+void Enroller::ask_servers(const Application& application) {
+    const auto attempt = [this, application](const Endpoint& server, const Then<>& then) {
         apply_to(server, application, then);
     };
-    sweep_.run(servers_to_ask(), Sweep::Start::at_last_good, attempt, [this](const Result<>& outcome) {
+    // A server that could not record a change may be unable to until another has: it may seek etcd at our old address.
+    const auto start = unrecorded_.empty() ? Sweep::Start::at_last_good : Sweep::Start::after_last_good;
+    sweep_.run(servers_to_ask(), start, attempt, [this](const Result<>& outcome) {
+        if (!outcome && rescue_.needed()) return retry(rescue_.problem(outcome.error().message));
         if (!outcome) return retry((member_.enrolment ? "no server: " : "cannot join: ") + outcome.error().message);
         if (!unrecorded_.empty()) return retry("the cluster has not recorded this node's changes: " + unrecorded_);
         rest(1s);
@@ -24,13 +33,16 @@ void Enroller::step() {
 // Does all that needs no other machine, and returns what is left to ask for.
 Result<std::optional<Enroller::Application>> Enroller::prepare() {
     TRY(member_.establish_key());
-    if (!member_.own || (member_.enrolment && member_.enrolment->removed)) return std::nullopt;
+    if (member_.enrolment && member_.enrolment->removed) return std::nullopt;
+    TRY(restore_from_files());
+    if (!member_.own) return std::nullopt;
     if (member_.registry) TRY(member_.learn(member_.registry->roster()));
-    if (member_.secrets && !member_.enrolment) TRY(enrol_from_secrets());
 
     const MembershipConfig& config = member_.config;
     Application application{.request = {.node = member_.description()}};
-    if (!member_.enrolment || (config.self.server && !member_.secrets)) {
+    if (rescue_.needed()) {
+        application.token = TRY(rescue_.token());
+    } else if (!member_.enrolment || (config.self.server && !member_.secrets)) {
         application.token = TRY(member_.configured_token(config.token, config.token_file));
         const bool pinned = application.token && !application.token->pinned_authority.empty();
         if (!member_.enrolment && config.self.server && config.servers.empty() && !pinned) {
@@ -49,10 +61,21 @@ Result<std::optional<Enroller::Application>> Enroller::prepare() {
         !find_by_key(*member_.registry, member_.key_fingerprint())) {
         application.token = Token{.secret = member_.secrets->server_secret};
     }
-    if (!config.self.server) application.request.public_keys = TRY(keys_to_certify());
+    if (!config.self.server) application.request.public_keys = TRY(certificates_.keys_to_certify());
     const bool lacks_nothing = !application.token && application.request.public_keys.empty() && member_.roster;
     if (lacks_nothing && cluster_knows(application.request.node)) return std::nullopt;
     return application;
+}
+
+Result<> Enroller::restore_from_files() {
+    TRY(rescue_.from_files());
+    if (member_.enrolment) return {};
+    if (member_.secrets) return enrol_from_secrets();
+    const auto enrolment = enrolment_from_files(member_);
+    if (!enrolment) return {};
+    TRY(member_.keep(member_.enrolment, *enrolment));
+    log::warning("restored {} from this node's certificates", fact_path<Enrolment>(member_.paths));
+    return {};
 }
 
 // The secrets are written last: until they exist nothing has used this cluster, and a cut starts it over.
@@ -60,8 +83,7 @@ Result<> Enroller::found(const std::optional<Token>& token) {
     const MembershipConfig& config = member_.config;
     const Paths& paths = member_.paths;
     if (!config.self.etcd && !config.cluster_init) return fail("with disable-etcd, set `server` or `cluster-init`");
-    for (const Path& trace : {fact_path<ClusterSecrets>(paths), fact_path<Enrolment>(paths), paths.trusted_servers(),
-                              paths.authority(Authority::server).certificate, paths.etcd_data() / "member"}) {
+    for (const Path& trace : {fact_path<Enrolment>(paths), paths.trusted_servers()}) {
         if (!member_.world.exists(trace)) continue;
         return fail(
             "{} shows that this node had a cluster, but {} is lost or damaged; restore it, or set `server` and "
@@ -85,23 +107,6 @@ Result<> Enroller::enrol_from_secrets() {
                         {.name = known ? known->name : member_.config.self.name,
                          .server_authority = member_.secrets->pem_of(Authority::server).certificate,
                          .client_authority = member_.secrets->pem_of(Authority::client).certificate});
-}
-
-Result<std::map<std::string, std::string>> Enroller::keys_to_certify() {
-    const auto due = [&](const certs::Certificate& certificate) {
-        const auto& terms = member_.terms;
-        return terms && member_.world.now() >= renew_no_sooner_ &&
-               certs::renewal_due(certificate, WallTime(std::chrono::seconds(terms->time)),
-                                  std::chrono::seconds(terms->certificate_seconds));
-    };
-    std::map<std::string, std::string> keys;
-    for (const Identity identity : agent_identities) {
-        const auto key = TRY(key_of(member_, identity));
-        const auto stored = fitting_certificate(member_, identity, key, subject_of(identity, member_.description()));
-        if (!member_.enrolment || !stored || due(*stored))
-            keys[std::string(name_of(identity))] = key.public_key().pem();
-    }
-    return keys;
 }
 
 bool Enroller::cluster_knows(const NodeRecord& self) const {
@@ -172,27 +177,12 @@ Result<> Enroller::take(const io::HttpResponse& response, const JoinCall& call, 
     TRY(member_.learn(answer->registry));
     TRY(member_.learn(answer->roster));
     if (secrets) TRY(member_.keep(member_.secrets, *secrets));
+    // Before the enrolment, so that a node that has joined has all that its kubelet needs.
+    TRY(certificates_.store(answer->certificates, member_.enrolment.value_or(enrolment)));
     if (!member_.enrolment) TRY(member_.keep(member_.enrolment, enrolment));
-    TRY(store_certificates(*answer));
     unrecorded_ = answer->unrecorded;
     if (unrecorded_.empty()) announced_ = application.request.node;
     referred_ = {};
-    return {};
-}
-
-Result<> Enroller::store_certificates(const EnrolAnswer& answer) {
-    if (answer.certificates.empty()) return {};
-    TRY(write_trusted_authorities(member_, *member_.enrolment));
-    for (const Identity identity : agent_identities) {
-        const auto pem = answer.certificates.find(std::string(name_of(identity)));
-        if (pem == answer.certificates.end()) continue;
-        TRY(certs::Certificate::from_pem(pem->second));
-        TRY(member_.world.write(member_.paths.identity(identity).certificate, pem->second, 0644));
-        log::info("received the {} certificate", name_of(identity));
-    }
-    // Servers whose clocks or lifetimes differ must not keep us renewing, as that restarts the kubelet.
-    const auto lifetime = std::chrono::seconds(member_.terms ? member_.terms->certificate_seconds : 0);
-    renew_no_sooner_ = member_.world.now() + std::min<Duration>(lifetime / 3, 24h);
     return {};
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "units/membership/agent_certificates.hpp"
+#include "units/membership/secrets_rescue.hpp"
 #include "units/membership/sweep.hpp"
 
 namespace blackstart::membership {
@@ -8,7 +10,7 @@ namespace blackstart::membership {
 // an agent's certificates, or a server's secrets.
 class Enroller : public Routine {
 public:
-    explicit Enroller(Member& member) : Routine(member), sweep_(member) {}
+    explicit Enroller(Member& member) : Routine(member), sweep_(member), certificates_(member), rescue_(member) {}
 
 private:
     // One round of asking servers.
@@ -19,22 +21,23 @@ private:
 
     void step() override;
     Result<std::optional<Application>> prepare();
+    Result<> restore_from_files();
     Result<> found(const std::optional<Token>& token);
     Result<> enrol_from_secrets();
-    Result<std::map<std::string, std::string>> keys_to_certify();
     bool cluster_knows(const NodeRecord& self) const;
     std::vector<Endpoint> servers_to_ask() const;
 
+    void ask_servers(const Application& application);
     void apply_to(const Endpoint& server, const Application& application, const Then<>& then);
     void send(const Endpoint& server, const JoinCall& call, const Application& application, const Then<>& then);
     Result<> take(const io::HttpResponse& response, const JoinCall& call, const Application& application);
-    Result<> store_certificates(const EnrolAnswer& answer);
 
     Sweep sweep_;
+    AgentCertificates certificates_;
+    SecretsRescue rescue_;
     Roster referred_;  // by a server that could not admit us itself
     std::optional<NodeRecord> announced_;
     std::string unrecorded_;
-    Instant renew_no_sooner_{};
 };
 
 }  // namespace blackstart::membership

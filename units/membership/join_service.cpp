@@ -114,7 +114,7 @@ Result<Json> JoinService::enrol_answer(const EnrolRequest& request, Proof proof,
     const ClusterSecrets& secrets = *member_.secrets;
     EnrolAnswer answer{
         .roster = *member_.roster, .client_authority = member_.enrolment->client_authority, .unrecorded = unrecorded};
-    const WallTime end = member_.world.calendar_time() + std::chrono::seconds(member_.config.certificate_seconds);
+    const WallTime end = member_.signing_time() + std::chrono::seconds(member_.config.certificate_seconds);
     for (const Identity identity : agent_identities) {
         const auto pem = request.public_keys.find(std::string(name_of(identity)));
         if (pem == request.public_keys.end()) continue;
@@ -154,8 +154,10 @@ Result<> JoinService::follow_roster(const RosterRequest& request, const Visitor&
 
 io::HttpResponse JoinService::roster_response(const std::string& key) const {
     if (member_.registry->removed.contains(key)) return refusal_response({"this node was removed", refusal::removed});
+    // Our own time, not one that we have heard: servers would hand a wild one back and forth for ever.
     const SigningTerms terms{member_.world.calendar_time().time_since_epoch().count(),
-                             member_.config.certificate_seconds};
+                             member_.config.certificate_seconds,
+                             member_.latest_end().value_or(WallTime{}).time_since_epoch().count()};
     return json_response(RosterAnswer{*member_.roster, terms});
 }
 

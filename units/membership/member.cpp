@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "supervisor/base/log.hpp"
+#include "units/membership/soundness.hpp"
 
 namespace blackstart::membership {
 
 Member::Member(World& its_world, MembershipConfig its_config)
-    : world(its_world), config(std::move(its_config)), paths{.data = config.data_dir} {
+    : world(its_world), config(std::move(its_config)), paths{.data = config.data_dir}, files(its_world) {
     load(enrolment);
     load(roster);
     load(registry);
@@ -15,16 +16,27 @@ Member::Member(World& its_world, MembershipConfig its_config)
     load(seat);
     load(own);
     load(names);
-    if (own && own->addresses.empty()) own.reset();
+    load(lifetime);
+    if (!roster && !config.self.server) load(roster, roster_copy());
+    // No name may be looked up again, which would replace it.
+    if (!names && world.exists(fact_path<KnownNames>(paths))) {
+        files.remember(fact_path<KnownNames>(paths), encode_stored(KnownNames{}), 0600);
+    }
 }
 
 template <class Fact>
-void Member::load(std::optional<Fact>& slot) {
-    const Path path = fact_path<Fact>(paths);
-    auto fact = world.read(path).and_then(
-        [&](const std::string& text) { return with_context(path.native(), decode_fact<Fact>(text)); });
+void Member::load(std::optional<Fact>& slot, const Path& from) {
+    const Path path = from.empty() ? fact_path<Fact>(paths) : from;
+    const auto decode = [](const std::string& text) -> Result<Fact> {
+        Fact fact = TRY(decode_fact<Fact>(text));
+        TRY(check_sound(fact));
+        return fact;
+    };
+    auto stored = world.read(path);
+    auto fact = stored.and_then([&](const std::string& text) { return with_context(path.native(), decode(text)); });
     if (fact) {
         slot = std::move(*fact);
+        files.remember(fact_path<Fact>(paths), std::move(*stored), 0600);
     } else if (fact.error().code == ENOTSUP) {
         unusable_ = fact.error().message;
     } else if (fact.error().code != ENOENT) {
@@ -51,24 +63,45 @@ Result<> Member::learn_of_removal() {
     return keep(enrolment, ended);
 }
 
-Result<> Member::establish_key() {
+Result<> Member::establish_key(IfLost if_lost) {
     if (node_key) return {};
     const std::array copies{paths.identity(Identity::node).key, paths.agent() / "node-key-copy.pem"};
     const auto read_key = [&](const Path& path) { return world.read(path).and_then(certs::PrivateKey::from_pem); };
     auto key = read_key(copies[0]);
     if (!key) key = read_key(copies[1]);
-    if (!key && enrolment) {
-        return fail(
-            "both copies of this node's key, {} and {}, are lost; run `blackstart node remove {}` on a server, "
-            "and move {} aside",
-            copies[0], copies[1], enrolment->name, paths.data);
-    }
+    if (!key && enrolment && if_lost == IfLost::refuse) return key_is_lost(copies[0], copies[1]);
+    const bool can_wait = key && enrolment;  // for a full disk to have room
     if (!key) key = TRY(certs::PrivateKey::generate());
-    for (const Path& copy : copies) TRY(world.write(copy, key->pem(), 0600));
+    for (const Path& copy : copies) {
+        if (!can_wait) TRY(world.write(copy, key->pem(), 0600));
+        files.remember(copy, key->pem(), 0600);
+    }
     fingerprint_ = key->public_key().fingerprint();
     node_key = *key;
     wake_all();
     return {};
+}
+
+Failure Member::key_is_lost(const Path& first, const Path& second) const {
+    const auto is_other_voter = [&](const NodeRecord& node) { return node.etcd_voter && node.name != enrolment->name; };
+    const bool holds_only_etcd =
+        seat && roster && std::none_of(roster->servers.begin(), roster->servers.end(), is_other_voter);
+    const std::string way_back = holds_only_etcd
+                                     ? "stop blackstart and run `blackstart server --cluster-reset`"
+                                     : fmt::format("run `blackstart node remove {}` on a server, and move {} aside",
+                                                   enrolment->name, paths.data);
+    return fail("both copies of this node's key, {} and {}, are lost; {}", first, second, way_back);
+}
+
+WallTime Member::signing_time() const {
+    const WallTime own_time = world.calendar_time();
+    if (!terms || world.clock_is_steered()) return own_time;
+    return std::max(own_time, WallTime(std::chrono::seconds(terms->time)));
+}
+
+std::optional<WallTime> Member::latest_end() const {
+    if (!world.clock_is_steered()) return std::nullopt;
+    return world.calendar_time() + std::chrono::seconds(config.certificate_seconds) + 24h;
 }
 
 NodeRecord Member::description() const {

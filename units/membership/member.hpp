@@ -5,7 +5,9 @@
 #include "supervisor/base/backoff.hpp"
 #include "units/facts/facts.hpp"
 #include "units/membership/config.hpp"
+#include "units/membership/kept_files.hpp"
 #include "units/membership/protocol.hpp"
+#include "units/membership/renewal.hpp"
 #include "units/membership/secrets.hpp"
 #include "units/membership/world.hpp"
 
@@ -22,6 +24,7 @@ public:
     World& world;
     const MembershipConfig config;
     const Paths paths;
+    KeptFiles files;
 
     std::optional<Enrolment> enrolment;
     std::optional<Roster> roster;
@@ -30,7 +33,9 @@ public:
     std::optional<EtcdSeat> seat;
     std::optional<OwnAddresses> own;
     std::optional<KnownNames> names;
+    std::optional<CertificateLifetime> lifetime;
     std::optional<certs::PrivateKey> node_key;
+    RotationRequest rotation;
 
     // From the server that answered last.
     std::optional<SigningTerms> terms;
@@ -38,7 +43,7 @@ public:
     template <class Fact>
     Result<> keep(std::optional<Fact>& slot, const Fact& fact) {
         if (slot == fact) return {};
-        TRY(world.write(fact_path<Fact>(paths), encode_stored(fact), 0600));
+        TRY(files.put(fact_path<Fact>(paths), encode_stored(fact), 0600));
         slot = fact;
         wake_all();
         return {};
@@ -50,7 +55,16 @@ public:
     Result<> learn_of_removal();
 
     // Loads the node key, or makes it. Either of its two copies mends the other.
-    Result<> establish_key();
+    enum class IfLost { refuse, replace };  // replace: for a caller that binds the name to the new key
+    Result<> establish_key(IfLost if_lost = IfLost::refuse);
+
+    // An agent has no registry to make its roster from.
+    Path roster_copy() const { return paths.agent() / "roster-copy.json"; }
+
+    // What certificates are dated by. A clock that nothing steers may be years behind, so a peer's later time counts.
+    WallTime signing_time() const;
+    // Where this clock can be believed: a certificate that ends later was dated by a wrong one.
+    std::optional<WallTime> latest_end() const;
 
     const std::string& key_fingerprint() const { return fingerprint_; }
     bool active() const { return enrolment && !enrolment->removed && node_key && own; }
@@ -76,7 +90,8 @@ private:
     friend class Routine;
 
     template <class Fact>
-    void load(std::optional<Fact>& slot);
+    void load(std::optional<Fact>& slot, const Path& from = {});
+    Failure key_is_lost(const Path& first, const Path& second) const;
 
     std::string fingerprint_, unusable_;
     std::vector<Routine*> routines_;

@@ -38,7 +38,8 @@ public:
     virtual ~World() = default;
 
     virtual Instant now() = 0;
-    virtual WallTime calendar_time() = 0;  // the latest of the clock, the stored time and the build time
+    virtual WallTime calendar_time() = 0;              // the latest of the clock, the stored time and the build time
+    virtual bool clock_is_steered() { return false; }  // by NTP or the like, so that it can be believed
     virtual void after(Duration delay, std::function<void()> callback) = 0;
     virtual uint32_t random() = 0;
     virtual Result<TokenKeys> keys_of(const std::string& secret) = 0;  // slow the first time, on purpose
@@ -52,6 +53,8 @@ public:
     virtual std::vector<HostAddress> host_addresses() = 0;
     virtual void resolve(const std::string& name, Then<Strings> then) = 0;
     virtual void knock(const Endpoint& endpoint, Then<> then) = 0;  // whether a TCP port is open
+    // Whether this node's apiserver is ready.
+    virtual void check_apiserver(const Endpoint& endpoint, Then<> then) { knock(endpoint, std::move(then)); }
     virtual void call_server(const Endpoint& server, const JoinCall& call, Then<io::HttpResponse> then) = 0;
     // A null body makes it a GET.
     virtual void call_etcd(const Endpoint& member, const std::string& path, const Json& body, Then<Json> then) = 0;

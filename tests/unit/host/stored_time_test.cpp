@@ -58,6 +58,16 @@ TEST_CASE("a damaged stored time is ignored and replaced") {
     }
 }
 
+TEST_CASE("a stored time that is damaged while the node runs is replaced within the hour that it would wait") {
+    const ScratchFolder folder;
+    const Path file = folder / "time.json";
+    TimeKeeper keeper(file, time_built, time_booted);
+    must(keeper.store(time_built));
+    must(write_file(file, ""));
+    must(keeper.store_if_stale(time_built + 1min));
+    CHECK(must(read_stored_time(file)) == time_built + 1min);
+}
+
 TEST_CASE("a stored time of a later format is left as it is") {
     const ScratchFolder folder;
     const Path file = folder / "time.json";

@@ -35,7 +35,8 @@ void FakeHost::end_membership() {
 }
 
 WallTime FakeHost::calendar_time() {
-    return certs::build_time() + std::chrono::floor<std::chrono::seconds>(network_.now.time_since_epoch());
+    return certs::build_time() + clock_error +
+           std::chrono::floor<std::chrono::seconds>(network_.now.time_since_epoch());
 }
 
 void FakeHost::after(Duration delay, std::function<void()> callback) {
@@ -54,6 +55,10 @@ void FakeHost::resolve(const std::string& name, Then<Strings> then) {
     after(5ms, [this, name, then] {
         network_.names.contains(name) ? then(network_.names[name]) : then(fail("name not found"));
     });
+}
+
+void FakeHost::check_apiserver(const Endpoint&, Then<> then) {
+    after(5ms, [this, then] { now() >= apiserver_ready_at ? then({}) : then(connection_refused); });
 }
 
 void FakeHost::knock(const Endpoint& endpoint, Then<> then) {

@@ -36,15 +36,20 @@ public:
 
     std::unique_ptr<NodeMembership> node;
     int side = 0;  // of a partition
+    std::chrono::seconds clock_error{};
+    bool clock_steered = false;
+    Instant apiserver_ready_at{};
 
     Instant now() override { return network_.now; }
     WallTime calendar_time() override;
+    bool clock_is_steered() override { return clock_steered; }
     void after(Duration delay, std::function<void()> callback) override;
     uint32_t random() override { return network_.random(); }
     Result<TokenKeys> keys_of(const std::string& secret) override;
     Result<> set_group(const Path&, const std::string&) override { return {}; }
     void resolve(const std::string& name, Then<Strings> then) override;
     void knock(const Endpoint& endpoint, Then<> then) override;
+    void check_apiserver(const Endpoint& endpoint, Then<> then) override;
     void call_server(const Endpoint& server, const JoinCall& call, Then<io::HttpResponse> then) override;
     void call_etcd(const Endpoint& member, const std::string& path, const Json& body, Then<Json> then) override;
 

@@ -93,11 +93,15 @@ TEST_CASE("a founder whose secrets are damaged makes no new authority") {
     REQUIRE(site.settle() == "");
     founder.disk["/data/facts/secrets.json"] = "";
     founder.disk.erase("/data/facts/enrolment.json");
+    founder.disk["/data/server/tls/server-ca.crt"] = "";
+    founder.etcd = nullptr;
     const auto before = founder.disk;
     founder.power_on();
     site.run_for(5s);
     CHECK(mentions(founder.problem(), "had a cluster"));
-    CHECK((founder.disk == before));
+    for (const char* kept : {"/data/facts/secrets.json", "/data/server/tls/server-ca.key"}) {
+        CHECK(founder.disk.at(kept) == before.at(kept));
+    }
 }
 
 TEST_CASE("any server renews an agent without a quorum, though it was off when the agent joined") {
@@ -115,7 +119,8 @@ TEST_CASE("any server renews an agent without a quorum, though it was off when t
     agent.disk.erase(agent.node->member.paths.identity(Identity::kubelet_client).certificate);
     for (FakeMachine* machine : {&sleeper, &agent, &newcomer}) machine->power_on();
     site.run_for(15s);
-    CHECK_FALSE(certificate_of(agent, Identity::kubelet_client).empty());
+    CHECK(must(certs::Certificate::from_pem(certificate_of(agent, Identity::kubelet_client))).subject().common_name ==
+          "system:node:agent3");
     CHECK_FALSE(newcomer.node->member.enrolment);
     CHECK(mentions(newcomer.problem(), "192.0.2.2:9345 etcd: 192.0.2.1:2379 timed out"));
 }

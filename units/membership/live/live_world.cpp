@@ -1,5 +1,6 @@
 #include "units/membership/live/live_world.hpp"
 
+#include <fmt/chrono.h>
 #include <grp.h>
 #include <sys/stat.h>
 
@@ -22,6 +23,16 @@ Result<Json> etcd_answer(const io::HttpResponse& response) {
     return fail("says {}", said.empty() ? fmt::format("that it is unwell (status {})", response.status) : said);
 }
 
+// A running server renews its certificate, so the fault is in one of the two clocks.
+Error with_own_date(Error error) {
+    if (error.message != "certificate has expired") return error;
+    error.message = fmt::format(
+        "has a certificate that has expired by this node's clock, which says {:%F}; set the "
+        "clock that is wrong",
+        fmt::gmtime(wall_now().time_since_epoch().count()));
+    return error;
+}
+
 struct JoinExchange {
     std::unique_ptr<PreSharedClient> pre_shared;
     std::optional<io::HttpClient> client;
@@ -39,6 +50,10 @@ std::pair<std::optional<Operation>*, std::function<void()>> LiveWorld::hold() {
 WallTime LiveWorld::calendar_time() {
     return std::max(
         {wall_now(), certs::build_time(), host::read_stored_time(paths_.stored_time()).value_or(WallTime{})});
+}
+
+bool LiveWorld::clock_is_steered() {
+    return host::synchronised_now().has_value();
 }
 
 void LiveWorld::after(Duration delay, std::function<void()> callback) {
@@ -95,6 +110,21 @@ void LiveWorld::knock(const Endpoint& endpoint, Then<> then) {
     });
 }
 
+void LiveWorld::check_apiserver(const Endpoint& endpoint, Then<> then) {
+    const KeyPairFiles admin = paths_.identity(Identity::admin);
+    const auto tls = io::TlsContext::client(io::TlsFiles{paths_.trusted_servers(), admin.certificate, admin.key});
+    if (!tls) return after(0ms, [then, error = tls.error()] { then(Failure(error)); });
+    const auto held = hold<io::HttpClient>();
+    io::HttpClient& client = held.first->emplace(
+        loop_, endpoint,
+        io::HttpClient::Options{.tls = *tls, .server_name = "kubernetes", .connect_timeout = connect_timeout});
+    client.send({.target = "/readyz"}, 3s, [release = held.second, then](const Result<io::HttpResponse>& response) {
+        release();
+        if (!response) return then(Failure(response.error()));
+        then(response->ok() ? Result<>() : fail("not ready"));
+    });
+}
+
 void LiveWorld::call_server(const Endpoint& server, const JoinCall& call, Then<io::HttpResponse> then) {
     const auto held = hold<JoinExchange>();
     JoinExchange& exchange = held.first->emplace();
@@ -122,7 +152,7 @@ void LiveWorld::call_server(const Endpoint& server, const JoinCall& call, Then<i
             (connected ? !used_pre_shared_key(client.tls_session()) : connected.error().message == "wrong CA")) {
             return finish(fail("wrong token"));
         }
-        if (!connected) return finish(Failure(connected.error()));
+        if (!connected) return finish(Failure(with_own_date(connected.error())));
         io::HttpRequest request{
             "POST", std::string(call.path), {{"content-type", "application/json"}}, to_text(call.body)};
         if (call.token && !pre_shared) {

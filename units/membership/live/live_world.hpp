@@ -15,6 +15,7 @@ public:
 
     Instant now() override { return monotonic_now(); }
     WallTime calendar_time() override;
+    bool clock_is_steered() override;
     void after(Duration delay, std::function<void()> callback) override;
     uint32_t random() override;
     Result<TokenKeys> keys_of(const std::string& secret) override;
@@ -28,6 +29,7 @@ public:
     std::vector<HostAddress> host_addresses() override;
     void resolve(const std::string& name, Then<Strings> then) override;
     void knock(const Endpoint& endpoint, Then<> then) override;
+    void check_apiserver(const Endpoint& endpoint, Then<> then) override;
     void call_server(const Endpoint& server, const JoinCall& call, Then<io::HttpResponse> then) override;
     void call_etcd(const Endpoint& member, const std::string& path, const Json& body, Then<Json> then) override;
 
