@@ -135,7 +135,7 @@ def quota_alarm_is_cleared(cluster: Cluster) -> None:
     moments = sum(sorted(turns), [])
     assert moments == sorted(moments), f"two members were defragmented at once: {turns}"
 
-    # A put is refused a little before the quota; small ones take what is left.
+    # etcd raises the alarm before the live data has reached the quota, so this takes a few rounds.
     def hopeless() -> bool:
         for number in range(40):
             _put(first, f"live/{time.time()}/{number}", MIB // 4)
@@ -150,7 +150,7 @@ def quota_alarm_is_cleared(cluster: Cluster) -> None:
 
 
 def api_outlives_a_full_etcd(cluster: Cluster) -> None:
-    """A server that boots over its quota serves reads, and the advice of `why` brings writes back."""
+    """A server that boots over its quota serves reads and deletes, and the advice of `why` brings writes back."""
     server = cluster.node("server", "all", "--disable-agent", "--disable-controller-manager", "--disable-scheduler")
     server.boot().wait_all_units(180)
     server.save("kept")
@@ -161,10 +161,10 @@ def api_outlives_a_full_etcd(cluster: Cluster) -> None:
     server.reboot().wait_saved("kept")
     advice = server.wait_why("NOSPACE", "it still holds", seconds=90)
     assert server.kubectl("create", "configmap", "refused") is None
+    assert server.kubectl("delete", "configmap", "kept") is not None
 
     _update(server, "etcd-arg: [%s]\n" % re.findall(r"quota-backend-bytes=\d+", advice)[0])
     server.save("later")
-    assert server.kubectl("delete", "configmap", "kept") is not None
     server.wait_all_units()
 
 

@@ -18,7 +18,6 @@ namespace blackstart {
 namespace snapshots {
 namespace {
 
-constexpr Duration alarm_interval = 10s;
 constexpr Duration longest_save = 1h;
 
 // In the order in which they are shown.
@@ -78,14 +77,15 @@ public:
                             .report = [&](const std::string& problem) { bulletin_.report(Topic::alarm, problem); },
                             .now = monotonic_now},
                            config_.etcd(), config_.quota);
-        for (;; std::this_thread::sleep_for(alarm_interval)) {
+        for (;;) {
             const auto missed = read_file(config_.missed_note());
-            bulletin_.report(Topic::missed, missed ? *missed + "; then run `blackstart etcd-snapshot save`" : "");
+            bulletin_.report(Topic::missed,
+                             missed ? *missed + "; once that is mended, run `blackstart etcd-snapshot save`" : "");
             const bool stuck = monotonic_now() - longest_save > busy_since_.load();
             bulletin_.report(
                 Topic::stuck,
                 stuck ? fmt::format("{} has not answered for an hour; is its disk there?", config_.folder) : "");
-            keeper.pass();
+            std::this_thread::sleep_for(keeper.pass());
         }
     }
 

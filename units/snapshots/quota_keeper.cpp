@@ -31,31 +31,39 @@ std::string QuotaKeeper::advice() const {
         2 * quota_);
 }
 
-void QuotaKeeper::pass() {
+Duration QuotaKeeper::pass() {
     const auto own = status_of(local_);
-    // An etcd that does not answer has a row of its own.
-    if (!own) return means_.report("");
-    if (own->corrupt) {
+    if (own) {
+        attend_to(*own);
+        return 10s;
+    }
+    // An etcd that does not answer has a row of its own. It may be starting, and under an alarm.
+    means_.report("");
+    return 2s;
+}
+
+void QuotaKeeper::attend_to(const MemberStatus& own) {
+    if (own.corrupt) {
         return means_.report(
             "etcd has the alarm CORRUPT, as its members' data differs, and serves nothing: restore a snapshot "
             "(`blackstart etcd-snapshot ls`) with `blackstart server --cluster-reset --cluster-reset-restore-path "
             "FILE`");
     }
-    if (!own->no_space) {
+    if (!own.no_space) {
         obstacle_.clear();
         hopeless_revision_ = 0;
         return means_.report("");
     }
-    if (own->leader.empty()) return report_no_space("it can be cleared once there is a quorum");
-    if (own->leader != own->id) {
+    if (own.leader.empty()) return report_no_space("it can be cleared once there is a quorum");
+    if (own.leader != own.id) {
         return report_no_space(
             fmt::format("this member holds {} of a quota of {}. The leader's server compacts and defragments; if that "
                         "does not clear it, {}",
-                        format_size(own->size), format_size(quota_), advice()));
+                        format_size(own.size), format_size(quota_), advice()));
     }
     const Instant began = means_.now();
-    if (began >= next_try_ && own->revision != hopeless_revision_) {
-        const auto mended = mend(*own);
+    if (began >= next_try_ && own.revision != hopeless_revision_) {
+        const auto mended = mend(own);
         // Defragmenting stops a member's reads, so it gets a tenth of the time at most.
         next_try_ = means_.now() + 9 * (means_.now() - began);
         obstacle_ = mended ? "" : mended.error().message;

@@ -21,8 +21,8 @@ public:
     QuotaKeeper(Means means, Endpoint local, int64_t quota)
         : means_(std::move(means)), local_(std::move(local)), quota_(quota) {}
 
-    // Looks once, and mends what it can, which may take minutes.
-    void pass();
+    // Looks once, and mends what it can, which may take minutes. Returns when to look again.
+    Duration pass();
 
 private:
     struct Voter {
@@ -33,6 +33,7 @@ private:
     Result<Json> ask(const Endpoint& member, const std::string& path, const Json& body = Json::object()) const;
     Result<MemberStatus> status_of(const Endpoint& member) const;
     Result<std::vector<Voter>> voters(const std::string& own_id) const;
+    void attend_to(const MemberStatus& own);
     void report_no_space(const std::string& what) const;
     std::string advice() const;
     Result<> mend(const MemberStatus& own);

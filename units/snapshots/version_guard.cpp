@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <set>
+#include <thread>
+
 #include "certs/crypto.hpp"
 #include "supervisor/base/log.hpp"
 #include "supervisor/process/command.hpp"
@@ -60,10 +63,19 @@ Result<Path> save_kubernetes_data(const SnapshotConfig& config, const std::strin
     return Path();
 }
 
+// The apiserver can do nothing without etcd, so waiting out an election or a restart costs it no time.
+Result<Path> save_when_etcd_answers(const SnapshotConfig& config, const std::string& name, WallTime now) {
+    const std::set<int> not_the_disk{0, EHOSTDOWN, ECONNRESET, EPIPE, EPROTO, ETIMEDOUT};
+    for (const Instant deadline = monotonic_now() + 2min;; std::this_thread::sleep_for(1s)) {
+        auto saved = save_kubernetes_data(config, name, now);
+        if (saved || !not_the_disk.contains(saved.error().code) || monotonic_now() >= deadline) return saved;
+    }
+}
+
 Result<Path> save_and_prune(const SnapshotConfig& config, const std::string& component) {
     const std::string name = "before-new-" + component;
     const WallTime now = Calendar(config.paths()).now();
-    Path saved = TRY((component == "etcd" ? save_stopped_etcd : save_kubernetes_data)(config, name, now));
+    Path saved = TRY((component == "etcd" ? save_stopped_etcd : save_when_etcd_answers)(config, name, now));
     if (saved.empty()) return saved;
     if (const auto pruned = prune_snapshots(config, name, now, saved); !pruned) {
         log::warning("{}", pruned.error().message);
