@@ -21,6 +21,9 @@ int reset_main(const Strings& arguments);
 // `blackstart etcd rejoin`
 int etcd_main(const Strings& arguments);
 
+// `blackstart certificate check` and `blackstart certificate rotate`
+int certificate_main(const Strings& arguments);
+
 // `blackstart helper NAME FILE`
 int helper_main(const Strings& arguments);
 

@@ -50,14 +50,19 @@ public:
         : arguments_(std::move(arguments)),
           settings_(loaded ? loaded->settings : Settings{.kind = kind}),
           has_settings_(loaded.has_value()),
-          fault_(loaded ? loaded->fallback_reason : loaded.error().message) {}
+          fault_(loaded ? loaded->fallback_reason : loaded.error().message) {
+        if (loaded) taken_up_ = *loaded;
+    }
 
     const Settings& settings() const { return settings_; }
 
     Plan plan() override {
         Plan planned;
-        if (has_settings_)
-            planned = blackstart::plan(settings_, load_facts(paths_of(settings_)), observe_host(settings_));
+        if (has_settings_) {
+            mend_own_files();
+            facts_ = load_facts(paths_of(settings_), facts_);
+            planned = blackstart::plan(settings_, facts_, observe_host(settings_));
+        }
         if (!fault_.empty()) planned.notices.push_back({"settings", fault_});
         return planned;
     }
@@ -74,12 +79,20 @@ public:
         take_up(loaded);
         if (const auto kept = remember_settings(loaded); !kept) log::warning("{}", kept.error().message);
         settings_ = loaded.settings;
+        taken_up_ = loaded;
         has_settings_ = true;
         fault_.clear();
         return {};
     }
 
 private:
+    // Writes only what differs. A write that fails is itself a change in the folder, hence the pause.
+    void mend_own_files() {
+        if (monotonic_now() < next_mending_) return;
+        const bool mended = mark_data_format(settings_.data_dir) && (!fault_.empty() || remember_settings(taken_up_));
+        if (!mended) next_mending_ = monotonic_now() + 1min;
+    }
+
     Result<LoadedSettings> load_again() const {
         LoadedSettings loaded = TRY(load_settings(settings_.kind, arguments_, current_environment()));
         if (loaded.help_asked) return fail("the command line asks for --help");
@@ -91,6 +104,9 @@ private:
     Settings settings_;
     bool has_settings_;
     std::string fault_;
+    LoadedSettings taken_up_;
+    Facts facts_;
+    Instant next_mending_{};
 };
 
 std::vector<Path> folders_to_watch(const Settings& settings, bool may_write) {
@@ -99,6 +115,7 @@ std::vector<Path> folders_to_watch(const Settings& settings, bool may_write) {
     for (const Path& folder : folders) {
         if (may_write) (void)make_folders(folder);
     }
+    folders.push_back(settings.data_dir);  // for the supervisor's own files
     // DHCP may write the resolvers after boot.
     const Path resolvers = settings.resolv_conf.empty() ? "/etc/resolv.conf" : settings.resolv_conf;
     std::error_code missing;

@@ -6,9 +6,9 @@ namespace blackstart {
 namespace {
 
 template <class Fact>
-std::optional<Fact> known(const Paths& paths) {
+std::optional<Fact> known(const Paths& paths, const std::optional<Fact>& before = {}) {
     auto fact = load_fact<Fact>(paths);
-    return fact ? std::optional(std::move(*fact)) : std::nullopt;
+    return fact && *fact != Fact{} ? std::optional(std::move(*fact)) : before;
 }
 
 // FNV-1a. Unlike std::hash it is the same in every release, so an upgrade restarts nothing.
@@ -17,18 +17,29 @@ std::string mark_of(std::string_view content) {
     return fmt::format("{:016x}", std::accumulate(content.begin(), content.end(), uint64_t{0xcbf29ce484222325U}, mix));
 }
 
+bool is_whole_certificate(const Result<std::string>& pem) {
+    return pem && pem->find("-----END CERTIFICATE-----") != std::string::npos;
+}
+
 }  // namespace
 
-Facts load_facts(const Paths& paths) {
-    Facts facts{.enrolment = known<Enrolment>(paths),
-                .roster = known<Roster>(paths),
-                .etcd = known<EtcdSeat>(paths),
-                .own = known<OwnAddresses>(paths).value_or(OwnAddresses{}),
-                .names = known<KnownNames>(paths).value_or(KnownNames{})};
+Facts load_facts(const Paths& paths, const Facts& before) {
+    Facts facts{.enrolment = known(paths, before.enrolment),
+                .roster = known(paths, before.roster),
+                .etcd = known(paths, before.etcd),
+                .own = known<OwnAddresses>(paths).value_or(before.own),
+                .names = known<KnownNames>(paths).value_or(before.names),
+                .certificates = before.certificates};
+    // etcd starts with a damaged authority as one that trusts nobody, and never reads it again.
+    const bool trusts_etcd = is_whole_certificate(read_file(paths.authority(Authority::etcd).certificate));
+    const bool trusts_api = is_whole_certificate(read_file(paths.trusted_servers())) &&
+                            is_whole_certificate(read_file(paths.trusted_clients()));
     for (size_t index = 0; index < identity_count; ++index) {
         const auto identity = static_cast<Identity>(index);
+        const bool for_etcd = identity == Identity::etcd_client || identity == Identity::etcd_serving;
+        if (!(for_etcd ? trusts_etcd : trusts_api)) continue;
         const auto pem = read_file(paths.identity(identity).certificate);
-        if (pem && !pem->empty()) facts.certificates[identity] = mark_of(*pem);
+        if (is_whole_certificate(pem)) facts.certificates[identity] = mark_of(*pem);
     }
     return facts;
 }

@@ -87,7 +87,8 @@ struct Facts {
     std::map<Identity, std::string> certificates{};  // those on disk, each with a mark that changes at renewal
 };
 
-// A file that is missing or damaged counts as unknown: membership says so, and mends it.
-Facts load_facts(const Paths& paths);
+// A file that is missing or damaged counts as it was `before`, or as unknown: membership mends it, and meanwhile no
+// unit should restart.
+Facts load_facts(const Paths& paths, const Facts& before = {});
 
 }  // namespace blackstart

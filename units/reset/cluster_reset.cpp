@@ -132,7 +132,7 @@ private:
         if (stored.head_bytes.empty()) return fail("this data holds no blackstart cluster");
         const auto sealed = TRY(workshop_.get(membership::secrets_key).and_then(membership::decode_sealed_secrets));
         secrets_ = TRY(open_secrets(sealed));
-        TRY(member_.establish_key());
+        TRY(member_.establish_key(membership::Member::IfLost::replace));
 
         // This server's own copy knows who has joined, and who has been removed, since the snapshot.
         const bool knows_better =
