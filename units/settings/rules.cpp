@@ -6,6 +6,7 @@
 #include "units/facts/facts.hpp"
 #include "units/settings/cluster_settings.hpp"
 #include "units/settings/keys.hpp"
+#include "units/settings/metrics_address.hpp"
 
 namespace blackstart::setting {
 namespace {
@@ -118,6 +119,9 @@ Strings warnings_about(const Settings& settings, const GivenValues& given) {
         if (key.is<Ignored>()) warnings.push_back(fmt::format("{}: ignored: {}", naming(key.name, given), key.words));
     }
     warn_of_absent_addons(given, warnings);
+    if (const auto listener = metrics_listener(settings); !listener && !settings.metrics_address.empty()) {
+        warnings.push_back(fmt::format("{}: ignored: {}", naming("metrics-address", given), listener.error().message));
+    }
     const auto warn_if_short = [&](std::string_view key, const std::string& token) {
         if (token.empty() || token.size() >= shortest_safe_token) return;
         warnings.push_back(

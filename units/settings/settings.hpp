@@ -27,6 +27,7 @@ struct Settings {
     Path log_dir = "/var/log/blackstart";
     Path units_dir = "/etc/blackstart/units.d";
     Path watchdog_device{};
+    std::string metrics_address{};  // as given; see metrics_listener()
 
     // Joining. The membership helper reads the token files, as they may appear later.
     std::string token{}, agent_token{};
