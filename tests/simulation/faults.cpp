@@ -93,6 +93,7 @@ void Faults::partition() {
 void Faults::step_clock(Machine& machine) {
     constexpr std::array<int, 4> days{-25'000, -1, 300, 4'000};
     machine.clock_error = 24h * days[site_.below(days.size())];
+    machine.clock_steered = false;
     count(&machine, "clock steps", fmt::format("to {} days off", machine.clock_error / 24h));
 }
 
@@ -120,20 +121,23 @@ void Faults::strike_formed_cluster() {
 void Faults::damage_file(Machine& machine) {
     const Paths& paths = machine.paths;
     const KeyPairFiles some = paths.identity(static_cast<Identity>(site_.below(identity_count)));
+    const KeyPairFiles authority = paths.authority(all_authorities[site_.below(all_authorities.size())]);
     std::vector<Path> files{fact_path<Enrolment>(paths),
                             fact_path<Roster>(paths),
                             fact_path<Registry>(paths),
                             fact_path<EtcdSeat>(paths),
                             fact_path<OwnAddresses>(paths),
+                            fact_path<membership::ClusterSecrets>(paths),
                             paths.trusted_clients(),
+                            paths.identity(Identity::node).key,
                             some.certificate,
                             some.key,
-                            paths.identity(Identity::node).key};
-    if (count_machines(site_, &Settings::is_server) > 1) files.push_back(fact_path<membership::ClusterSecrets>(paths));
+                            authority.certificate,
+                            authority.key};
     std::erase_if(files, [&](const Path& path) { return !machine.exists(path); });
     if (files.empty()) return;
     const Path& path = files[site_.below(files.size())];
-    machine.power_off();
+    if (!site_.one_in(3)) machine.power_off();
     const std::string whole = machine.read(path).value_or("");
     const Strings remains{"", whole.substr(0, whole.size() / 2), "\xff garbage"};
     const Disk::Mount mount(machine.disk);
@@ -157,6 +161,7 @@ void Faults::end() {
     for (Machine& machine : site_.machines) {
         machine.side = 0;
         machine.clock_error = {};
+        machine.clock_steered = site_.one_in(2);
         machine.disk.steps_until_cut = -1;
         machine.power_on();
     }

@@ -26,7 +26,8 @@ void Init::replan() {
         .executable = "/bin/blackstart", .cni_plugins = "/cni", .architecture = "amd64", .pod_resolv_conf = "\n"};
     replanning_ = false;
     const Disk::Mount mount(machine_.disk);
-    Plan planned = plan(machine_.settings, load_facts(machine_.paths), host);
+    facts_ = load_facts(machine_.paths, facts_);
+    Plan planned = plan(machine_.settings, facts_, host);
     units_.clear();
     for (const Unit& unit : planned.units) {
         units_.push_back(unit.name);
@@ -51,7 +52,9 @@ void Init::perform(const Action& action) {
             processes_[name] = spawn(machine_, *engine_.unit(name));
             return engine_.launched(name, process(name)->pid, machine_.now());
         case Action::Kind::prepare:
-            return engine_.preparation_skipped(name);
+            processes_[name] = std::make_unique<Process>(machine_, Unit{.name = name});
+            process(name)->after(machine_.site.up_to(50ms), [this, name] { end(name, "done"); });
+            return engine_.preparing(name, process(name)->pid, machine_.now());
         case Action::Kind::signal:
             return process(name)->after(machine_.site.up_to(100ms), [this, name] { end(name, "stopped"); });
         case Action::Kind::probe:

@@ -2,6 +2,7 @@
 
 #include "supervisor/engine/engine.hpp"
 #include "tests/simulation/process.hpp"
+#include "units/facts/facts.hpp"
 #include "units/settings/settings.hpp"
 
 namespace blackstart::simulation {
@@ -32,6 +33,7 @@ private:
     void provide_files(const std::string& unit);
 
     Engine engine_;
+    Facts facts_;
     Strings units_;
     std::vector<Path> watched_;
     bool replanning_ = true;

@@ -73,6 +73,13 @@ std::vector<membership::HostAddress> Machine::host_addresses() {
     return {{"eth0", *IpAddress::parse(address_), true}};
 }
 
+void Machine::check_apiserver(const Endpoint& endpoint, membership::Then<> then) {
+    after(5ms, [this, port = endpoint.port, then = std::move(then)] {
+        Process* apiserver = listener(port);
+        then(apiserver ? apiserver->health() : fail("refused"));
+    });
+}
+
 std::optional<Result<Json>> Machine::ask_etcd(const std::string& path, const Json& body) {
     return dynamic_cast<EtcdProcess&>(*listener(etcd_client_port)).answer(path, body);
 }

@@ -30,13 +30,13 @@ public:
     Result<> move(const Path& from, const Path& to) override;
     bool exists(const Path& path) override;
     std::vector<membership::HostAddress> host_addresses() override;
+    void check_apiserver(const Endpoint& endpoint, membership::Then<> then) override;
 
     Site& site;
     const Settings settings;
     const Paths paths;
     Disk disk;
     Witness witness;
-    std::chrono::seconds clock_error{};
     std::function<void()> on_power_loss;
     std::unique_ptr<Init> init;
 

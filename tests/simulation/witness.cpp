@@ -13,8 +13,6 @@ constexpr Duration kubelet_allowance = 3s;
 Witness::Witness(Machine& machine)
     : machine_(machine),
       enrolment_(fact_path<Enrolment>(machine.paths)),
-      last_to_join_(machine.settings.is_server() ? enrolment_
-                                                 : machine.paths.identity(Identity::kubelet_serving).certificate),
       identity_{{machine.paths.identity(Identity::node).key},
                 {enrolment_},
                 {fact_path<membership::ClusterSecrets>(machine.paths)}} {}
@@ -32,8 +30,9 @@ void Witness::stored(const Path& path, std::string_view content) {
         const std::string authority = decode_fact<Enrolment>(content).value_or(Enrolment{}).server_authority;
         if (site.authority.empty()) site.authority = authority;
         if (site.authority != authority) site.violate("two clusters: " + machine_.name() + " has another authority");
+        joined_ = true;
+        expect_kubelet();
     }
-    if (path.native() == last_to_join_.native() && !std::exchange(joined_, true)) expect_kubelet();
 }
 
 void Witness::lost_power() {
@@ -55,12 +54,10 @@ std::string Witness::lost_identity() {
 
 void Witness::damaged(const Path& path) {
     for (Kept& kept : identity_) kept.damaged = kept.damaged || kept.path == path;
-    joined_ = false;  // it may have to fetch that file
 }
 
 void Witness::kubelet_is(bool running) {
     kubelet_runs_ = running;
-    joined_ = joined_ || running;
     running ? kubelet_due_.reset() : expect_kubelet();
 }
 

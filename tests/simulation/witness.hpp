@@ -36,7 +36,6 @@ private:
 
     Machine& machine_;
     const Path enrolment_;
-    const Path last_to_join_;  // after which the node needs nobody
     std::vector<Kept> identity_;
     bool joined_ = false, kubelet_runs_ = false;
     std::optional<Instant> kubelet_due_;
