@@ -51,12 +51,10 @@ std::string containerd_config(const Node& node) {
     const auto quoted = [](const Path& value) { return toml_string(value.native()); };
     const bool own_cni = node.cluster.flannel_backend != PodNetworkBackend::none;
     const Path plugins = own_cni && !node.host.cni_plugins.empty() ? node.host.cni_plugins : "/opt/cni/bin";
-    const std::string& pause = node.settings.pause_image;
     return fmt::format(
         containerd_template, fmt::arg("root", quoted(containerd_root(node))),
         fmt::arg("state", quoted(containerd_state(node))), fmt::arg("socket", quoted(containerd_socket(node))),
-        fmt::arg("opt", quoted(containerd_root(node) / "opt")),
-        fmt::arg("pause", toml_string(pause.empty() ? pause_image_name : pause)),
+        fmt::arg("opt", quoted(containerd_root(node) / "opt")), fmt::arg("pause", toml_string(pause_image_of(node))),
         fmt::arg("stream_port", cri_stream_port), fmt::arg("restrict_oom", !node.host.may_lower_oom_score),
         fmt::arg("cni_plugins", quoted(plugins)),
         fmt::arg("cni_config", quoted(own_cni ? network::cni_config_folder(node.paths) : "/etc/cni/net.d")),
@@ -89,7 +87,22 @@ std::vector<Need> containerd_needs(const HostFacts& host) {
     return needs;
 }
 
+// Where it goes on dying of these, `blackstart mend` was not free to act.
+std::map<std::string, std::string> torn_database_advice() {
+    std::map<std::string, std::string> advice;
+    for (const char* words : {"invalid database", "checksum error", "file size too small",
+                              "panic: ", "fatal error: fault", "failed to recover state", "no runtimes available"}) {
+        advice[words] =
+            "a torn root is set aside only while no container runs, and once in a boot: if this lasts, reboot the node";
+    }
+    return advice;
+}
+
 }  // namespace
+
+std::string pause_image_of(const Node& node) {
+    return node.settings.pause_image.empty() ? std::string(pause_image_name) : node.settings.pause_image;
+}
 
 std::string snapshotter_of(const Node& node) {
     if (!node.settings.snapshotter.empty()) return node.settings.snapshotter;
@@ -109,8 +122,12 @@ Unit containerd_unit(const Node& node) {
             // The socket opens before the CRI has recovered its pods; its streaming server, only after.
             .probe = health_probe({.endpoint = {"127.0.0.1", cri_stream_port}, .expected_status = 404}),
             .stop_timeout = 3s,
+            .before_start = {node.host.executable, "mend", "containerd", "--run-dir", node.paths.run, "--root",
+                             containerd_root(node), "--address", containerd_socket(node), "--snapshotter",
+                             snapshotter_of(node)},
             .before_host_shutdown = {node.host.executable, "stop-pods", "--address", containerd_socket(node)},
-            .install_advice = "install the package containerd"};
+            .install_advice = "install the package containerd",
+            .advice_on_failure = torn_database_advice()};
 }
 
 }  // namespace blackstart

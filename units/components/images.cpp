@@ -14,7 +14,10 @@ Unit images_unit(const Node& node) {
                               .snapshotter = snapshotter_of(node),
                               .ledger = containerd_root(node) / "blackstart/imports.json",
                               .first_import_mark = first_import_mark(node),
-                              .own_pause_image = node.settings.pause_image.empty()};
+                              .own_pause_image = node.settings.pause_image.empty(),
+                              .pause_image = pause_image_of(node),
+                              .containerd_log = node.settings.log_dir / "containerd.log",
+                              .run_dir = node.paths.run};
     Unit unit = node.helper("images", config);
     unit.needs = {ready("containerd")};
     return unit;

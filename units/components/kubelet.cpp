@@ -104,6 +104,21 @@ std::vector<Need> kubelet_needs(const Node& node) {
     return needs;
 }
 
+Strings mend_checkpoints_command(const Node& node) {
+    const std::string usual_root = "/var/lib/kubelet";
+    const std::string root = given_flag(node.settings.kubelet_args, "root-dir").value_or(usual_root);
+    // Device plugins know their folder by heart, so root-dir does not move it.
+    return {node.host.executable,
+            "mend",
+            "kubelet",
+            "--run-dir",
+            node.paths.run,
+            "--root",
+            root,
+            "--device-plugins",
+            usual_root + "/device-plugins"};
+}
+
 }  // namespace
 
 bool leaves_addresses_to_addons(const Settings& settings) {
@@ -149,7 +164,10 @@ Unit kubelet_unit(const Node& node) {
             .probe = health_probe(
                 {.endpoint = flags.listener("healthz-bind-address", "healthz-port"), .target = "/healthz"}),
             .stop_timeout = 3s,
-            .install_advice = kubernetes_advice("kubelet")};
+            .before_start = mend_checkpoints_command(node),
+            .install_advice = kubernetes_advice("kubelet"),
+            .advice_on_failure = {{"differs from state checkpoint policy",
+                                   "the policy has changed: drain the node and remove that file, or change it back"}}};
 }
 
 }  // namespace blackstart

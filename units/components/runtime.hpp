@@ -21,6 +21,7 @@ inline Path first_import_mark(const Node& node) {
     return containerd_root(node) / "blackstart/first-import-done";
 }
 
+std::string pause_image_of(const Node& node);
 std::string snapshotter_of(const Node& node);
 std::string cgroup_driver_of(const Node& node);
 

@@ -82,4 +82,11 @@ Result<> read_archive(const Path& path, const TarSink& sink) {
     return fail("only .tar, .tar.gz and .tar.zst can be imported; repack it");
 }
 
+Result<> read_blob(const Path& path, const TarSink& sink) {
+    const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    std::string magic(4, '\0');
+    if (!file || ::read(file.get(), magic.data(), magic.size()) < 0) return fail_errno("read");
+    return magic == "\x28\xb5\x2f\xfd" ? read_zstd(path, sink) : read_gzip(path, sink);
+}
+
 }  // namespace blackstart::images

@@ -13,8 +13,10 @@ struct ImagesConfig {
     std::string ledger{};
     std::string first_import_mark{};  // written once every archive has been tried
     bool own_pause_image = true;
+    std::string pause_image{};  // its name, whoever provides it
+    std::string containerd_log{}, run_dir{};
 };
 JSON_FIELDS(ImagesConfig, archives, containerd_folder, containerd_socket, containerd_root, snapshotter, ledger,
-            first_import_mark, own_pause_image)
+            first_import_mark, own_pause_image, pause_image, containerd_log, run_dir)
 
 }  // namespace blackstart

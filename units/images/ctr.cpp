@@ -5,6 +5,7 @@
 
 #include "supervisor/base/fd.hpp"
 #include "supervisor/base/time.hpp"
+#include "supervisor/control/call.hpp"
 #include "units/images/filter.hpp"
 
 namespace blackstart::images {
@@ -59,6 +60,25 @@ Result<Strings> Ctr::import(const TarSource& source) {
 Result<> Ctr::pin(const std::string& image, bool pinned) {
     TRY(run({"--timeout=30s", "images", "label", "--", image,
              fmt::format("io.cri-containerd.pinned={}", pinned ? "pinned" : "")}));
+    return {};
+}
+
+Result<> Ctr::remove(Part part, const std::string& name) {
+    Strings arguments{"--timeout=5m"};
+    if (part == Part::image) arguments.insert(arguments.end(), {"images", "rm", "--sync"});
+    if (part == Part::blob) arguments.insert(arguments.end(), {"content", "rm"});
+    if (part == Part::snapshot) {
+        arguments.insert(arguments.end(), {"snapshots", "--snapshotter", config_.snapshotter, "rm"});
+    }
+    arguments.insert(arguments.end(), {"--", name});
+    const auto removed = run(arguments);
+    if (!removed && !removed.error().message.ends_with("not found")) return Failure(removed.error());
+    return {};
+}
+
+Result<> Ctr::restart() {
+    const auto reply = TRY(control::call(config_.run_dir, {.verb = "restart", .units = {"containerd"}}));
+    if (!reply.error.empty()) return fail("{}", reply.error);
     return {};
 }
 

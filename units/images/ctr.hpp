@@ -14,6 +14,8 @@ public:
     Result<std::set<std::string>> list() override;
     Result<Strings> import(const TarSource& source) override;
     Result<> pin(const std::string& image, bool pinned) override;
+    Result<> remove(Part part, const std::string& name) override;
+    Result<> restart() override;
 
 private:
     Result<std::string> run(const Strings& arguments, const TarSource& input = {}) const;

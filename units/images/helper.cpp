@@ -9,6 +9,8 @@
 #include "supervisor/io/folder_watch.hpp"
 #include "units/images/ctr.hpp"
 #include "units/images/importer.hpp"
+#include "units/images/mender.hpp"
+#include "units/kube/problems.hpp"
 
 namespace blackstart {
 namespace {
@@ -20,7 +22,7 @@ class ImportThread {
 public:
     ImportThread(io::Loop& loop, io::Reporter& reporter, const ImagesConfig& config, Fd news)
         : news_(std::move(news)),
-          watch_(loop, news_.get(), [this, &reporter](int) { reporter.report(take_news()); }),
+          watch_(loop, news_.get(), [this, &reporter](int) { pass_news_to(reporter); }),
           thread_([this, config](const std::stop_token& stop) { work(config, stop); }) {
         watch_.want(io::FdWatch::readable);
     }
@@ -34,8 +36,13 @@ public:
 private:
     void work(const ImagesConfig& config, const std::stop_token& stop) {
         images::Ctr store(config);
-        images::Importer importer(config, store, [this](const std::string& problem) { give_news(problem); });
+        images::Mender mender(config, store, images::free_share_of_disk);
+        images::Importer importer(config, store, [&](const std::string& problem) {
+            give_news(kube::sum_up({mender.problem(), problem}), mender.warning());
+        });
+        if (importer.was_interrupted()) mender.suspect_idle_layers();
         while (!stop.stop_requested()) {
+            if (mender.pass(monotonic_now())) importer.recheck();
             importer.pass(monotonic_now());
             std::unique_lock lock(mutex_);
             wakeup_.wait_for(lock, stop, import_pass_interval, [this] { return woken_; });
@@ -43,23 +50,24 @@ private:
         }
     }
 
-    void give_news(const std::string& problem) {
+    void give_news(const std::string& problem, const std::string& warning) {
         const std::lock_guard lock(mutex_);
         problem_ = problem;
+        warning_ = warning;
         ::eventfd_write(news_.get(), 1);
     }
 
-    std::string take_news() {
+    void pass_news_to(io::Reporter& reporter) {
         const std::lock_guard lock(mutex_);
         eventfd_t count = 0;
         ::eventfd_read(news_.get(), &count);
-        return problem_;
+        reporter.report(problem_, warning_);
     }
 
     std::mutex mutex_;
     std::condition_variable_any wakeup_;
     bool woken_ = false;
-    std::string problem_;
+    std::string problem_, warning_;
     Fd news_;
     io::FdWatch watch_;
     std::jthread thread_;  // last, as it uses the rest

@@ -40,7 +40,19 @@ void Importer::pass(Instant now) {
     report_(join(problems, "; "));
 }
 
+void Importer::recheck() {
+    rechecking_ = true;
+    listed_mark_.reset();
+}
+
 Result<> Importer::reconcile(Instant now) {
+    if (!starting_ && !path_exists(config_.first_import_mark)) {
+        // containerd has a new root.
+        starting_ = true;
+        ledger_ = load_ledger(config_.ledger);
+        setbacks_.clear();
+        recheck();
+    }
     TRY(notice_lost_images(now));
     const std::vector<Archive> wanted = TRY(wanted_archives());
     for (const auto& archive : wanted) {
@@ -48,7 +60,9 @@ Result<> Importer::reconcile(Instant now) {
     }
     if (starting_) TRY(write_file(config_.first_import_mark, ""));
     starting_ = false;
-    return forget_all_but(wanted);
+    forget_all_but(wanted);
+    ledger_.importing = false;
+    return save_ledger();  // which writes only for a change, or where the file was damaged
 }
 
 Result<std::vector<Importer::Archive>> Importer::wanted_archives() const {
@@ -75,9 +89,10 @@ Result<> Importer::notice_lost_images(Instant now) {
     next_listing_ = now + listing_interval;
     const auto is_present = [&](const std::string& image) { return present.contains(image); };
     for (auto& [name, imported] : ledger_.archives) {
-        if (!starting_ && name != pause_entry) continue;
+        if (!starting_ && !rechecking_ && name != pause_entry) continue;
         if (!std::all_of(imported.images.begin(), imported.images.end(), is_present)) imported.stamp.clear();
     }
+    rechecking_ = false;
     return {};
 }
 
@@ -109,6 +124,7 @@ Result<> Importer::import(const Archive& archive) {
     // A killed import leaves its images listed but unusable, so the ledger disowns them first.
     Imported& entry = ledger_.archives[archive.name];
     entry.stamp.clear();
+    ledger_.importing = true;
     TRY(save_ledger());
     const Strings images = TRY(store_.import(archive.source));
     for (const auto& image : images) TRY(store_.pin(image, true));
@@ -117,7 +133,7 @@ Result<> Importer::import(const Archive& archive) {
     return save_ledger();
 }
 
-Result<> Importer::forget_all_but(const std::vector<Archive>& wanted) {
+void Importer::forget_all_but(const std::vector<Archive>& wanted) {
     const auto is_gone = [&](const auto& entry) {
         return std::none_of(wanted.begin(), wanted.end(),
                             [&](const Archive& kept) { return kept.name == entry.first; });
@@ -127,9 +143,7 @@ Result<> Importer::forget_all_but(const std::vector<Archive>& wanted) {
     for (const auto& entry : ledger_.archives) {
         if (is_gone(entry)) orphans.insert(orphans.end(), entry.second.images.begin(), entry.second.images.end());
     }
-    if (std::erase_if(ledger_.archives, is_gone) == 0) return {};
-    release(orphans);
-    return save_ledger();
+    if (std::erase_if(ledger_.archives, is_gone) > 0) release(orphans);
 }
 
 // Leaves to the garbage collector those that no archive holds any more.

@@ -22,8 +22,9 @@ JSON_FIELDS(Imported, stamp, images)
 
 struct Ledger {
     std::map<std::string, Imported> archives{};  // by file name
+    bool importing = false;
 };
-JSON_FIELDS(Ledger, archives)
+JSON_FIELDS(Ledger, archives, importing)
 
 // Decides what to import. It may be killed at any instant: the ledger lists only what is safely on disk.
 class Importer {
@@ -34,6 +35,12 @@ public:
 
     // Does all that is due. With nothing changed, it only looks at files' times.
     void pass(Instant now);
+
+    // The next pass brings back every archive's lost images, as the first does.
+    void recheck();
+
+    // Before the first pass: an import was broken off, so layers may be listed that never reached the disk.
+    bool was_interrupted() const { return ledger_.importing; }
 
 private:
     struct Archive {
@@ -52,7 +59,7 @@ private:
     bool is_due(const Archive& archive, Instant now) const;
     Result<> attempt(const Archive& archive, Instant now);
     Result<> import(const Archive& archive);
-    Result<> forget_all_but(const std::vector<Archive>& wanted);
+    void forget_all_but(const std::vector<Archive>& wanted);
     void release(const Strings& images);
     Result<> save_ledger() const;
 
@@ -64,7 +71,7 @@ private:
     std::map<std::string, Setback> setbacks_;
     std::optional<std::string> listed_mark_;  // the store's, when it was last listed
     Instant next_listing_{};
-    bool starting_ = true;
+    bool starting_ = true, rechecking_ = false;
 };
 
 }  // namespace blackstart::images

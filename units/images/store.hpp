@@ -22,6 +22,12 @@ public:
 
     // The kubelet's garbage collector spares a pinned image.
     virtual Result<> pin(const std::string& image, bool pinned) = 0;
+
+    // One that is gone already counts as removed.
+    enum class Part { image, blob, snapshot };
+    virtual Result<> remove(Part part, const std::string& name) = 0;
+
+    virtual Result<> restart() = 0;
 };
 
 }  // namespace blackstart::images

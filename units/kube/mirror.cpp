@@ -28,13 +28,18 @@ Mirror::Mirror(io::Loop& loop, const Api& api, Options options, std::function<vo
     list();
 }
 
+std::string Mirror::selection() const {
+    if (options_.field_selector.empty()) return options_.path + "?";
+    return fmt::format("{}?fieldSelector={}&", options_.path, url_escaped(options_.field_selector));
+}
+
 void Mirror::list() {
     listed_.clear();
     list_page("");
 }
 
 void Mirror::list_page(const std::string& token) {
-    std::string target = fmt::format("{}?limit={}", options_.path, page_size);
+    std::string target = fmt::format("{}limit={}", selection(), page_size);
     if (!token.empty()) target += "&continue=" + url_escaped(token);
     http_.send({.target = target}, page_deadline,
                [this](const Result<io::HttpResponse>& response) { on_page(body_of(response)); });
@@ -57,9 +62,8 @@ void Mirror::on_page(const Result<Json>& page) {
 void Mirror::watch() {
     partial_line_.clear();
     watching_since_ = monotonic_now();
-    const std::string target =
-        fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}", options_.path,
-                    watch_length.count(), url_escaped(version_));
+    const std::string target = fmt::format("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                                           selection(), watch_length.count(), url_escaped(version_));
     http_.stream(
         {.target = target}, watch_length + 30s, [this](std::string_view bytes) { on_bytes(bytes); },
         [this](const Result<io::HttpResponse>& response) { on_watch_end(response); });

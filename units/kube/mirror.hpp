@@ -18,6 +18,7 @@ public:
         std::function<Json(const Json&)> summary{};  // what to keep of an object
         size_t event_limit = 4 * mebibyte;           // etcd takes no object past 1.5 MiB
         Duration longest_pause = 1s;
+        std::string field_selector{};  // such as metadata.name=one
     };
 
     // Calls back when objects(), current() or problem() has changed. The callback must not destroy the mirror.
@@ -29,6 +30,7 @@ public:
     const std::string& problem() const { return problem_; }
 
 private:
+    std::string selection() const;
     void list();
     void list_page(const std::string& token);
     void on_page(const Result<Json>& page);

@@ -39,6 +39,8 @@ struct MemoryStore : images::Store {
         if (wanted) pinned.insert(image);
         return {};
     }
+    Result<> remove(Part, const std::string&) override { return fail("not the importer's job"); }
+    Result<> restart() override { return fail("not the importer's job"); }
 };
 
 struct ImportRig {
@@ -129,19 +131,37 @@ TEST_CASE_FIXTURE(ImportRig, "the pause image returns at once, and other lost im
     CHECK(boot() == "a");
 }
 
+TEST_CASE_FIXTURE(ImportRig, "every image returns at once after a mend, and in a new root") {
+    drop("a.tar", "a");
+    boot();
+    store.present.clear();
+    importer->recheck();
+    CHECK(pass_after(0s) == "pause a");
+
+    store.present.clear();
+    for (const auto& file : {config.ledger, config.first_import_mark}) std::filesystem::remove(file);
+    CHECK(pass_after(0s) == "pause a");
+    CHECK(path_exists(config.first_import_mark));
+}
+
 TEST_CASE_FIXTURE(ImportRig, "an import that was killed is done again, though its image is listed") {
     boot();
     store.present.clear();
     store.kills_importer = true;
     CHECK_THROWS_AS(boot(), MemoryStore::Killed);
     REQUIRE(store.present.contains("pause"));
-    CHECK(boot() == "pause");
+    CHECK(images::Importer(config, store, {}).was_interrupted());
+    drop("a.tar", "bad");
+    CHECK(boot() == "pause bad");
+    CHECK_FALSE(images::Importer(config, store, {}).was_interrupted());
 }
 
 TEST_CASE_FIXTURE(ImportRig, "a damaged ledger costs one more import") {
     boot();
     must(write_file(config.ledger, "{\"format\": 1, \"archi"));
     CHECK(boot() == "pause");
+    must(write_file(config.ledger, "damaged while it runs"));
+    pass_after(1s);
     CHECK(boot() == "");
 }
 
