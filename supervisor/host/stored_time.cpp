@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 
 #include "supervisor/base/json.hpp"
@@ -50,6 +51,7 @@ TimeKeeper::TimeKeeper(Path file, WallTime earliest, Instant now)
     } else if (stored.error().code != ENOENT) {
         later_format_ = stored.error().code == ENOTSUP;
         log::warning("ignoring the stored time: {}", stored.error().message);
+        std::ignore = store(known_);  // else it is tried again within the hour
     }
 }
 

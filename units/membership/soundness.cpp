@@ -57,7 +57,7 @@ Result<> check_sound(const KnownNames& names) {
 }
 
 Result<> check_sound(const CertificateLifetime& lifetime) {
-    return must_hold(lifetime.seconds > 0, "lifetime");
+    return must_hold(lifetime.seconds > 0 && lifetime.seconds <= std::chrono::years(1000) / 1s, "lifetime");
 }
 
 Result<> check_sound(const AuthorityPem& authority) {

@@ -4,6 +4,7 @@
 #include "tests/unit/support/support.hpp"
 #include "units/membership/inventory.hpp"
 #include "units/membership/live/data_disk.hpp"
+#include "units/membership/soundness.hpp"
 
 namespace blackstart::membership {
 namespace {
@@ -80,6 +81,12 @@ TEST_CASE("a certificate is overdue an hour into its last third, or sooner where
     CHECK(cannot_wait(now + 6s, now, 1min));
 }
 
+TEST_CASE("a stored lifetime that no setting could give is damage") {
+    CHECK(check_sound(CertificateLifetime{one_year.count()}));
+    CHECK_FALSE(check_sound(CertificateLifetime{0}));
+    CHECK_FALSE(check_sound(CertificateLifetime{INT64_MAX}));
+}
+
 TEST_CASE("servers renew one at a time, but none waits past its certificates' end") {
     FakeSite site(1);
     FakeMachine &first = site.add("all"), &second = site.add("cp"), &third = site.add("cp");
@@ -123,14 +130,11 @@ TEST_CASE("a renewal resumes after a power cut at any write, and happens once") 
     FakeMachine &server = site.add("etcd"), &agent = site.add("agent");
     start_site(site);
     agent.config.token.clear();
-    const bool on_request = [] {
-        bool asked = false;
-        SUBCASE("of certificates that have expired") {}
-        SUBCASE("on request") {
-            asked = true;
-        }
-        return asked;
-    }();
+    bool on_request = false;
+    SUBCASE("of certificates that have expired") {}
+    SUBCASE("on request") {
+        on_request = true;
+    }
     for (FakeMachine* machine : {&server, &agent}) {
         if (on_request) must(request_rotation(machine->node->member));
         if (!on_request) machine->clock_error = 2 * one_year;
