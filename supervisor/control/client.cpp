@@ -24,7 +24,7 @@ struct Verb {
     const char* help;
 };
 
-constexpr std::array<Verb, 13> verbs{{
+constexpr std::array<Verb, 15> verbs{{
     {"status", show_status, Operands::some_units, nullptr, "Show each unit's state, and its reason"},
     {"why", show_why, Operands::some_units, nullptr, "Follow what is not ready to its root cause"},
     {"wait", wait_until_ready, Operands::some_units, "60s", "Wait until units are ready"},
@@ -34,6 +34,8 @@ constexpr std::array<Verb, 13> verbs{{
     {"signal", signal_units, Operands::signal_and_units, nullptr, "Send a signal to units"},
     {"pid", show_pid, Operands::some_units, nullptr, "Show the PIDs of units, or the supervisor's"},
     {"tail", tail_log, Operands::log, nullptr, "Show the end of a unit's log"},
+    {"timeline", show_timeline, Operands::none, nullptr, "Draw this boot's units as bars over time"},
+    {"report", write_report, Operands::none, nullptr, "Archive status, timeline, settings and logs, without secrets"},
     {"update", request_update, Operands::none, "2m", "Read the settings again, and restart only what changed"},
     {"reexec", request_reexec, Operands::none, "1m", "Check the installed binary, then run it in place"},
     {"shutdown", request_shutdown, Operands::none, nullptr, "Stop all units and the supervisor"},
@@ -59,6 +61,10 @@ void declare(CLI::App& app, const Verb& verb, Typed& typed) {
             ->required(verb.operands != Operands::some_units);
     }
     if (verb.run == show_status) command.add_flag("--json", typed.invocation.json, "Print JSON");
+    if (verb.run == show_timeline) command.add_flag("--svg", typed.invocation.svg, "Print a picture in SVG");
+    if (verb.run == write_report) {
+        command.add_option("file", typed.invocation.file, "A new tar file, or - for standard output");
+    }
     if (verb.timeout) command.add_option("--timeout", typed.timeout, "How long to wait")->default_str(verb.timeout);
 }
 

@@ -32,11 +32,57 @@ void from_json(const Json& json, UnitStatus& row) {
            .changing = json.value("changing", false)};
 }
 
+namespace {
+
+Instant instant_from(const Json& json, const char* key) {
+    return Instant(Duration(json.value(key, int64_t{0})));
+}
+
+}  // namespace
+
+void to_json(Json& json, const Stage& stage) {
+    json["at_ms"] = stage.at.time_since_epoch().count();
+    json["state"] = state_name(stage.state);
+}
+
+void from_json(const Json& json, Stage& stage) {
+    stage = {instant_from(json, "at_ms"), parse_state(json.value("state", "")).value_or(State::waiting)};
+}
+
+void to_json(Json& json, const Lane& lane) {
+    json["stages"] = lane.stages;
+    json["held_by"] = lane.held_by;
+    json["explained_by"] = lane.explained_by;
+    json["late"] = lane.late;
+    if (lane.time_to_ready) json["time_to_ready_ms"] = lane.time_to_ready->count();
+}
+
+void from_json(const Json& json, Lane& lane) {
+    lane = {.stages = json.value("stages", std::vector<Stage>{}),
+            .held_by = json.value("held_by", ""),
+            .explained_by = json.value("explained_by", Strings{}),
+            .late = json.value("late", false)};
+    if (json.contains("time_to_ready_ms")) lane.time_to_ready = Duration(json.value("time_to_ready_ms", int64_t{0}));
+}
+
+void to_json(Json& json, const Timeline& timeline) {
+    json["began_ms"] = timeline.began.time_since_epoch().count();
+    json["until_ms"] = timeline.until.time_since_epoch().count();
+    json["lanes"] = timeline.lanes;
+}
+
+void from_json(const Json& json, Timeline& timeline) {
+    timeline = {.began = instant_from(json, "began_ms"),
+                .until = instant_from(json, "until_ms"),
+                .lanes = json.value("lanes", std::map<std::string, Lane>{})};
+}
+
 namespace control {
 
+JSON_FIELDS(Dossier, settings, secrets, secret_files, secret_marks)
 JSON_FIELDS(Request, verb, units, signal)
 JSON_FIELDS(UnitOutcome, name, error, text)
-JSON_FIELDS(Reply, error, bad_input, node, version, pid, instance, units, outcomes)
+JSON_FIELDS(Reply, error, bad_input, node, version, pid, instance, units, outcomes, timeline, dossier)
 
 std::string encode(const Request& request) {
     return to_text(request) + "\n";

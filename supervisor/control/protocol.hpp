@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "supervisor/base/files.hpp"
-#include "supervisor/engine/status.hpp"
+#include "supervisor/control/dossier.hpp"
+#include "supervisor/engine/timeline.hpp"
 
 // One line of JSON each way. No request waits for a unit: the client asks again, so that the supervisor keeps
 // nothing for it, and a `wait` lasts through a `reexec`. Fields may be added; absent ones keep their defaults.
@@ -17,7 +18,7 @@ inline Path socket_path(const Path& run_dir) {
 }
 
 struct Request {
-    std::string verb{};  // status, start, stop, restart, signal, log, update, reexec or shutdown
+    std::string verb{};  // status, timeline, report, start, stop, restart, signal, log, update, reexec or shutdown
     Strings units{};
     int signal = 0;
 };
@@ -32,7 +33,7 @@ constexpr const char* already_started = "already started";
 struct UnitOutcome {
     std::string name{};
     std::string error{};
-    std::string text{};  // for `update`, what changed; for `log`, the file
+    std::string text{};  // for `update`, what changed; for `log` and `report`, the log file
 };
 
 struct Reply {
@@ -43,6 +44,8 @@ struct Reply {
     std::string instance{};  // differs after each `reexec`
     std::vector<UnitStatus> units{};
     std::vector<UnitOutcome> outcomes{};
+    Timeline timeline{};  // for `timeline` and `report`
+    Dossier dossier{};    // for `report`
 };
 
 std::string encode(const Request& request);

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "supervisor/control/call.hpp"
+#include "supervisor/control/chart.hpp"
 #include "supervisor/control/report.hpp"
 #include "supervisor/control/verbs.hpp"
 #include "supervisor/process/fatal_line.hpp"
@@ -18,6 +19,11 @@ namespace {
 bool is_terminal(int fd) {
     const char* terminal = std::getenv("TERM");
     return ::isatty(fd) && !(terminal && std::string_view(terminal) == "dumb");
+}
+
+size_t columns_of(int fd) {
+    winsize window{};
+    return ::ioctl(fd, TIOCGWINSZ, &window) == 0 && window.ws_col > 4 ? window.ws_col : 80;
 }
 
 bool wants_colour() {
@@ -71,9 +77,7 @@ public:
     void show(const std::string& line) {
         if (!is_terminal(STDERR_FILENO) || line == shown_) return;
         shown_ = line;
-        winsize window{};
-        const bool sized = ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 4;
-        std::fputs(("\r\x1b[K" + shortened(line, (sized ? window.ws_col : 80) - 4)).c_str(), stderr);
+        std::fputs(("\r\x1b[K" + shortened(line, columns_of(STDERR_FILENO) - 4)).c_str(), stderr);
     }
 
 private:
@@ -138,6 +142,17 @@ Result<int> show_pid(const Invocation& invocation) {
 
 Result<int> show_version(const Invocation& invocation) {
     print_out(printable(TRY(call(invocation.run_dir, {.verb = "status"})).version) + "\n");
+    return 0;
+}
+
+Result<int> show_timeline(const Invocation& invocation) {
+    const Reply reply = TRY(call(invocation.run_dir, {.verb = "timeline"}));
+    if (!reply.error.empty()) {
+        print_failure(reply.error);
+        return exit_status::failed;
+    }
+    print_out(invocation.svg ? timeline_svg(reply.timeline, reply.node)
+                             : timeline_text(reply.timeline, columns_of(STDOUT_FILENO), wants_colour()));
     return 0;
 }
 

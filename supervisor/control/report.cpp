@@ -67,6 +67,17 @@ private:
 
 }  // namespace
 
+std::string printable_lines(std::string_view text) {
+    std::string shown;
+    for (;;) {
+        const size_t end = text.find_first_of("\n\t");
+        shown += printable(text.substr(0, end));
+        if (end == std::string_view::npos) return shown;
+        shown += text[end];
+        text.remove_prefix(end + 1);
+    }
+}
+
 std::string format_uptime(Duration uptime) {
     const auto days = uptime / 24h;
     const std::string clock = fmt::format("{}:{:02}:{:02}", uptime % 24h / 1h, uptime % 1h / 1min, uptime % 1min / 1s);

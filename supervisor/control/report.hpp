@@ -8,7 +8,8 @@
 // How the rows are shown. Whatever a child has said is made printable here.
 namespace blackstart::control {
 
-std::string format_uptime(Duration uptime);  // "0:02:10", "3 days, 1:00:00"
+std::string printable_lines(std::string_view text);  // keeps line ends and tabs
+std::string format_uptime(Duration uptime);          // "0:02:10", "3 days, 1:00:00"
 
 std::string status_table(const std::vector<UnitStatus>& rows, bool colour);
 std::string status_json(const std::string& node, const std::vector<UnitStatus>& rows);

@@ -9,22 +9,12 @@
 
 #include "supervisor/base/fd.hpp"
 #include "supervisor/control/call.hpp"
+#include "supervisor/control/report.hpp"
 #include "supervisor/control/verbs.hpp"
 #include "supervisor/process/unit_log.hpp"
 
 namespace blackstart::control {
 namespace {
-
-std::string printable_lines(std::string_view text) {
-    std::string shown;
-    for (;;) {
-        const size_t end = text.find_first_of("\n\t");
-        shown += printable(text.substr(0, end));
-        if (end == std::string_view::npos) return shown;
-        shown += text[end];
-        text.remove_prefix(end + 1);
-    }
-}
 
 // Returns the offset at which it stopped. Opens the file anew each time, as it may be replaced.
 off_t print_from(const Path& file, off_t offset, off_t end) {

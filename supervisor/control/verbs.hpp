@@ -21,6 +21,8 @@ struct Invocation {
     Strings units{};
     Duration timeout{};
     bool json = false;
+    bool svg = false;
+    std::string file{};
     bool follow = false;
     size_t bytes = 0;
     int signal = 0;
@@ -32,6 +34,8 @@ Result<int> show_pid(const Invocation& invocation);
 Result<int> show_version(const Invocation& invocation);
 Result<int> wait_until_ready(const Invocation& invocation);
 Result<int> tail_log(const Invocation& invocation);
+Result<int> show_timeline(const Invocation& invocation);
+Result<int> write_report(const Invocation& invocation);
 
 Result<int> start_units(const Invocation& invocation);
 Result<int> stop_units(const Invocation& invocation);

@@ -68,7 +68,19 @@ Result<> Engine::apply(std::vector<Unit> units) {
         entries_.emplace_back(std::move(old[at])).planned = false;
     }
     link_entries();
+    plan_lanes();
     return {};
+}
+
+void Engine::plan_lanes() {
+    std::map<std::string, Lane> old = std::exchange(timeline_.lanes, {});
+    for (const Entry& entry : entries_) {
+        if (!entry.planned) continue;
+        const auto known = old.find(entry.unit.name);
+        Lane& lane = timeline_.lanes[entry.unit.name];
+        lane = known == old.end() ? Lane{.late = !old.empty()} : std::move(known->second);
+        if (!lane.ready_at()) lane.explained_by = entry.unit.explained_by;
+    }
 }
 
 void Engine::link_entries() {
@@ -193,11 +205,10 @@ void Engine::change(Entry& entry, State state, std::string reason, Instant now) 
     if (entry.since && entry.state == state) return;
     entry.state = state;
     entry.since = now;
-    if (history_.size() == history_limit) {
-        // The first half stays, or a crash loop would soon push the boot out.
-        history_.erase(history_.begin() + history_limit / 2, history_.begin() + history_limit * 3 / 4);
+    if (const auto lane = timeline_.lanes.find(entry.unit.name); lane != timeline_.lanes.end()) {
+        lane->second.enter(state, entry.last_awaited, now);
+        if (is_ready(state) && std::exchange(entry.timing, false)) lane->second.time_to_ready = now - entry.started;
     }
-    history_.push_back({now, entry.unit.name, state, entry.reason});
     actions_.push_back(
         {.kind = Action::Kind::announce, .unit = entry.unit.name, .state = state, .reason = entry.reason});
     if (is_ready(state)) {

@@ -12,6 +12,7 @@
 
 #include "supervisor/base/backoff.hpp"
 #include "supervisor/engine/events.hpp"
+#include "supervisor/engine/timeline.hpp"
 #include "supervisor/engine/unit.hpp"
 
 namespace blackstart {
@@ -26,12 +27,12 @@ public:
     static constexpr Duration longest_backoff = 4s;
     static constexpr Duration longest_silence = 1min;
     static constexpr Duration longest_preparation = 10min;
-    static constexpr size_t history_limit = 2000;
 
     Engine(FileExists file_exists, uint32_t seed) : file_exists_(std::move(file_exists)), random_(seed) {}
 
     // Only before the first plan.
     void restore(const UnitMemory& memory);
+    void continue_timeline(Timeline timeline) { timeline_ = std::move(timeline); }
 
     // An unsound graph changes nothing.
     Result<> apply(std::vector<Unit> units);
@@ -63,8 +64,8 @@ public:
     const Unit* unit(const std::string& name) const;
     std::optional<UnitMemory> memory(const std::string& name) const;
     std::optional<UnitStatus> status(const std::string& name, Instant now) const;
-    std::vector<UnitStatus> status(Instant now) const;                  // in starting order
-    const std::deque<Transition>& history() const { return history_; }  // the first changes, and the latest
+    std::vector<UnitStatus> status(Instant now) const;  // in starting order
+    const Timeline& timeline() const { return timeline_; }
 
 private:
     enum class StopPhase { none, signalled, killed, abandoned };
@@ -101,7 +102,9 @@ private:
         std::string launched_digest{};
         Instant started{};
         int starts = 0;
-        bool prepared = false;  // before_start has just ended
+        bool timing = false;         // we spawned it, and it has not been ready since
+        std::string last_awaited{};  // the unit behind the need that was last found unmet
+        bool prepared = false;       // before_start has just ended
         bool finished = false;
         std::string last_failure{};  // until it is next ready
         std::optional<Obstacle> obstacle{};
@@ -117,6 +120,7 @@ private:
     // engine.cpp: plans, requests and the queue.
     Entry new_entry(const std::string& name);
     void link_entries();
+    void plan_lanes();
     Entry* touch(const std::string& name);
     size_t position(const Entry& entry) const { return &entry - entries_.data(); }
     void wake(Entry& entry, Instant at);
@@ -160,7 +164,7 @@ private:
     std::set<size_t> unsettled_;
     std::set<std::pair<Instant, size_t>> alarms_;
     std::deque<Action> actions_;
-    std::deque<Transition> history_;
+    Timeline timeline_;
     bool wishes_changed_ = false;
     size_t processes_ = 0;  // but for the abandoned
     size_t hooks_ = 0;      // due or running

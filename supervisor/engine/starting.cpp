@@ -33,6 +33,7 @@ bool Engine::is_met(const Need& need) const {
 bool Engine::may_launch(Entry& entry, Instant now) {
     for (const Need& need : entry.unit.needs) {
         if (is_met(need)) continue;
+        entry.last_awaited = need.kind == Need::Kind::unit ? need.subject : need.provider;
         if (need.kind == Need::Kind::file) wake(entry, now + poll_delay(now - entry.since.value_or(now)));
         return false;
     }
@@ -90,6 +91,7 @@ void Engine::launched(const std::string& name, int pid, Instant now) {
     entry->process = Process{.pid = pid, .probe_at = now + first_probe_delay};
     entry->launched_digest = entry->digest;
     entry->started = now;
+    entry->timing = true;
     entry->not_before = {};
     entry->obstacle.reset();
     entry->prepared = false;
@@ -103,6 +105,7 @@ void Engine::blocked(const std::string& name, Obstacle obstacle, Instant now) {
     if (!entry || entry->process) return;
     change(*entry, State::waiting, obstacle.reason, now);
     entry->obstacle = std::move(obstacle);
+    entry->last_awaited.clear();
     // The next try prepares again, which may be costly.
     const bool costly = std::exchange(entry->prepared, false);
     entry->not_before = now + (costly ? entry->backoff.next() : poll_delay(now - entry->since.value_or(now)));

@@ -31,11 +31,4 @@ struct UnitStatus {
     bool changing = false;  // what was asked of it is still under way
 };
 
-struct Transition {
-    Instant at{};
-    std::string unit{};
-    State state = State::waiting;
-    std::string reason{};
-};
-
 }  // namespace blackstart

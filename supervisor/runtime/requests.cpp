@@ -6,8 +6,10 @@
 
 #include "supervisor/base/log.hpp"
 #include "supervisor/base/version.hpp"
+#include "supervisor/control/redactor.hpp"
 #include "supervisor/runtime/own_program.hpp"
 #include "supervisor/runtime/supervisor.hpp"
+#include "supervisor/runtime/timeline_handover.hpp"
 
 namespace blackstart {
 namespace {
@@ -25,6 +27,21 @@ Result<SpawnSpec> prepare_check(const Strings& command, const Strings& secret_va
     return Surroundings{}.prepare(check, command);
 }
 
+// Ours count too, as units inherit them.
+void add_secret_variables(const std::vector<Unit>& units, Strings& secrets) {
+    const auto consider = [&](std::string_view name, std::string_view value) {
+        constexpr size_t longest_switch = 5;  // as in PASSIVE=false
+        if (control::sounds_secret(name) && value.size() > longest_switch) secrets.emplace_back(value);
+    };
+    for (char** entry = environ; *entry; ++entry) {
+        const std::string_view variable = *entry;
+        consider(variable.substr(0, variable.find('=')), variable.substr(variable.find('=') + 1));
+    }
+    for (const Unit& unit : units) {
+        for (const auto& variable : unit.environment) consider(variable.first, variable.second);
+    }
+}
+
 control::Reply unchanged_because(const std::string& problem, bool bad_input) {
     return {.error = problem + "\nnothing was changed", .bad_input = bad_input};
 }
@@ -39,13 +56,7 @@ void Supervisor::handle(const control::Request& request, control::Server::Ticket
 
 control::Reply Supervisor::answer(const control::Request& request) {
     const std::string& verb = request.verb;
-    if (verb == "status") {
-        return {.node = options_.node_name,
-                .version = std::string(version()),
-                .pid = ::getpid(),
-                .instance = instance_,
-                .units = rows()};
-    }
+    if (verb == "status" || verb == "timeline" || verb == "report") return describe(verb);
     if (verb == "log" || verb == "signal") return {.outcomes = act_on_units(request)};
     if (engine_.shutting_down()) return {.error = too_late};
     if (verb == "start" || verb == "stop" || verb == "restart") return {.outcomes = act_on_units(request)};
@@ -54,6 +65,24 @@ control::Reply Supervisor::answer(const control::Request& request) {
     auto changes = update();
     host_.ready();
     return changes ? control::Reply{.outcomes = std::move(*changes)} : unchanged_because(changes.error().message, true);
+}
+
+// Each of these verbs adds to the one before.
+control::Reply Supervisor::describe(const std::string& verb) {
+    control::Reply reply{.node = options_.node_name,
+                         .version = std::string(version()),
+                         .pid = ::getpid(),
+                         .instance = instance_,
+                         .units = rows()};
+    if (verb == "status") return reply;
+    reply.timeline = engine_.timeline();
+    reply.timeline.until = monotonic_now();
+    if (verb == "timeline") return reply;
+    for (const Unit& unit : plan_.units)
+        reply.outcomes.push_back({.name = unit.name, .text = logs_.file_of(unit.name)});
+    reply.dossier = planner_.dossier();
+    add_secret_variables(plan_.units, reply.dossier.secrets);
+    return reply;
 }
 
 std::vector<control::UnitOutcome> Supervisor::act_on_units(const control::Request& request) {
@@ -136,6 +165,7 @@ control::Reply Supervisor::finish_reexec(const Result<Command::Outcome>& check, 
         return unchanged_because(adoptable.error().message, false);
     }
     log::info("running {} in place", program_);
+    hand_over_timeline(options_.run_dir, engine_.timeline());
     executor_.cancel_probes();
     host_.before_reexec();
     const Error error = replace_process(program_, options_.arguments.empty() ? own_command_line() : options_.arguments);

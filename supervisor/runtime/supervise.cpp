@@ -13,6 +13,7 @@
 #include "supervisor/runtime/generated_files.hpp"
 #include "supervisor/runtime/own_program.hpp"
 #include "supervisor/runtime/supervisor.hpp"
+#include "supervisor/runtime/timeline_handover.hpp"
 
 namespace blackstart {
 namespace {
@@ -90,6 +91,8 @@ Result<> Supervisor::claim_run_dir() {
 }
 
 void Supervisor::begin() {
+    const std::optional<Timeline> earlier = take_over_timeline(options_.run_dir);
+    engine_.continue_timeline(earlier && records_.resumed() ? *earlier : Timeline{.began = began_});
     executor_.adopt_survivors();
     unit_files_ = read_unit_files(options_.units_dir);
     // Watching comes first, so that no change can fall between the plan and the watch.

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/control/dossier.hpp"
 #include "supervisor/engine/unit.hpp"
 
 namespace blackstart {
@@ -21,6 +22,9 @@ public:
 
     // Whether reload() would succeed, for `reexec`: a new binary would take settings that a running node must refuse.
     virtual Result<> vet() { return {}; }
+
+    // For `report`.
+    virtual control::Dossier dossier() { return {}; }
 };
 
 struct SupervisorOptions {

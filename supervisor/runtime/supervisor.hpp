@@ -37,6 +37,7 @@ private:
     // requests.cpp: the control socket's verbs.
     void handle(const control::Request& request, control::Server::Ticket ticket);
     control::Reply answer(const control::Request& request);
+    control::Reply describe(const std::string& verb);
     std::vector<control::UnitOutcome> act_on_units(const control::Request& request);
     control::UnitOutcome act_on_unit(const control::Request& request, const std::string& name);
     void begin_reexec(control::Server::Ticket ticket);

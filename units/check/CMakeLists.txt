@@ -1,2 +1,2 @@
-folder_library(check base engine settings)
-target_link_libraries(check PRIVATE components membership addons process unit_files yaml)
+folder_library(check base control engine settings)
+target_link_libraries(check PRIVATE certs components membership addons process unit_files yaml)

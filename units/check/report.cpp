@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "supervisor/base/json.hpp"
+#include "supervisor/control/redactor.hpp"
 #include "units/membership/token.hpp"
 
 namespace blackstart::check {
 namespace {
 
 constexpr size_t report_width = 116;
+constexpr const char* settings_title = "Settings, but for those that are unset or off by default\n";
 
 Json shown_value(const ShownSetting& setting) {
     if (setting.secret && setting.given) return membership::shown_digest(std::get<std::string>(setting.value));
@@ -55,9 +57,10 @@ std::string setting_lines(const std::string& key, const ShownSetting& setting) {
 }
 
 // Only what is set, under the file's own names.
-Json shown_access(const RegistryAccess& access) {
-    const auto digest = [](const std::string& secret) {
-        return secret.empty() ? "" : membership::shown_digest(secret);
+Json shown_access(const RegistryAccess& access, bool with_digests = true) {
+    const auto digest = [&](const std::string& secret) -> std::string {
+        if (secret.empty()) return "";
+        return with_digests ? membership::shown_digest(secret) : std::string(control::withheld);
     };
     std::map<std::string, std::string> fields{
         {"username", access.username}, {"password", digest(access.password)},
@@ -70,13 +73,13 @@ Json shown_access(const RegistryAccess& access) {
     return shown;
 }
 
-Strings registry_lines(const Registries& registries) {
+Strings registry_lines(const Registries& registries, bool with_digests = true) {
     Strings lines;
     for (const auto& [host, urls] : registries.mirrors) {
         lines.push_back(fmt::format("{:<28} mirrors: {}", host, urls.empty() ? "none" : join(urls, ", ")));
     }
     for (const auto& [host, access] : registries.configs) {
-        lines.push_back(fmt::format("{:<28} {}", host, to_text(shown_access(access))));
+        lines.push_back(fmt::format("{:<28} {}", host, to_text(shown_access(access, with_digests))));
     }
     return lines;
 }
@@ -105,7 +108,7 @@ std::string section(std::string_view title, const Strings& lines) {
 }  // namespace
 
 std::string as_text(const Report& report) {
-    std::string text = "Settings, but for those that are unset or off by default\n";
+    std::string text = settings_title;
     for (const auto& [key, setting] : report.settings) text += setting_lines(key, setting);
     text += section("Registries", registry_lines(report.registries)) + "\nUnits\n";
     for (const auto& unit : report.units) text += unit_lines(unit);
@@ -117,6 +120,17 @@ std::string as_text(const Report& report) {
     text += section("Programs", programs) + section("Warnings", report.findings.warnings);
     const Strings& lacks = report.findings.lacks;
     return text + (lacks.empty() ? "\nThis host lacks nothing that was checked.\n" : section("This host lacks", lacks));
+}
+
+std::string as_shareable_text(const LoadedSettings& loaded) {
+    std::string text = settings_title;
+    for (const auto& named : loaded.shown) {
+        ShownSetting setting = named.second;
+        if (std::exchange(setting.secret, false) && setting.given) setting.value = std::string(control::withheld);
+        text += setting_lines(named.first, setting);
+    }
+    return text + section("Registries", registry_lines(loaded.settings.registries, false)) +
+           section("Warnings", loaded.warnings);
 }
 
 std::string as_json(const Report& report) {

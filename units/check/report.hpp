@@ -33,4 +33,7 @@ struct Report {
 std::string as_text(const Report& report);
 std::string as_json(const Report& report);
 
+// For strangers' eyes: without even the digests of secrets, against which guesses could be tried.
+std::string as_shareable_text(const LoadedSettings& loaded);
+
 }  // namespace blackstart::check

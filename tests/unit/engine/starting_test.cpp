@@ -81,9 +81,6 @@ TEST_CASE("backoff grows to its cap, has jitter and never gives up") {
     CHECK(*late_gaps.begin() >= 3s);
     CHECK(*late_gaps.rbegin() <= Engine::longest_backoff + 10ms);
     CHECK(world.status("a").restarts == static_cast<int>(starts.size()) - 1);
-    CHECK(world.engine.history().size() <= Engine::history_limit);
-    CHECK(world.engine.history().front().at == starts.front());
-    CHECK(world.engine.history().back().at >= starts.back());
 }
 
 TEST_CASE("the first restart after a stable run is immediate, and the next is not") {

@@ -98,13 +98,16 @@ TEST_CASE("what a crash leaves behind is stopped before the next start") {
     World world;
     world.behaviour["a"].obeys_term = false;
     world.apply({plain("a")});
+    std::vector<State> states;
+    world.observer = [&](const Action& action) {
+        if (action.kind == Action::Kind::announce) states.push_back(action.state);
+    };
     world.engine.left_remnant("a", {false, "exit status 1"}, world.now);
     world.pass(9s);
     CHECK(world.status("a").reason == "exit status 1; stopping what it left behind");
     world.pass(2s);
     CHECK(world.did("") == Strings{"launch a", "signal a 15", "signal a 9", "launch a"});
-    const auto& history = world.engine.history();
-    CHECK(history.at(history.size() - 3).state == State::backoff);
+    CHECK(states == std::vector{State::stopping, State::backoff, State::starting, State::running});
 }
 
 TEST_CASE("a shutdown keeps its order through a unit that is not running") {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "supervisor/base/text.hpp"
+
+namespace blackstart::control {
+
+// What a supervisor adds to a report, and what must stay out of it.
+struct Dossier {
+    std::string settings{};
+    Strings secrets{};
+    Strings secret_files{};  // the client reads them, as one may be on a mount that hangs
+    Strings secret_marks{};  // the word that follows one of these is a secret
+};
+
+}  // namespace blackstart::control

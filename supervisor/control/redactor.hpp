@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "supervisor/base/text.hpp"
+
+namespace blackstart::control {
+
+constexpr std::string_view withheld = "[withheld]";
+
+// Takes secrets out of text: those that it is told of, and whatever has the shape of one.
+class Redactor {
+public:
+    // The word that follows one of `marks` is withheld, as is the one after `password=` and the like.
+    Redactor(const Strings& secrets, const Strings& marks);
+
+    std::string clean(std::string_view text) const;
+
+private:
+    void learn(const std::string& secret);
+
+    std::set<std::string> forms_;
+    Strings marks_;
+};
+
+// Whether a variable of this name is likely to hold a secret.
+bool sounds_secret(std::string_view name);
+
+}  // namespace blackstart::control

@@ -1,0 +1,42 @@
+#include "units/check/dossier.hpp"
+
+#include "certs/crypto.hpp"
+#include "units/check/report.hpp"
+#include "units/membership/secrets.hpp"
+
+namespace blackstart::check {
+namespace {
+
+void add_registry_secrets(const Registries& registries, Strings& secrets) {
+    for (const auto& named : registries.configs) {
+        const RegistryAccess& access = named.second;
+        secrets.insert(secrets.end(), {access.password, access.identity_token, access.auth,
+                                       certs::from_base64(access.auth).value_or("")});
+        if (!access.password.empty()) secrets.push_back(certs::to_base64(access.username + ":" + access.password));
+    }
+}
+
+}  // namespace
+
+control::Dossier dossier_of(const LoadedSettings& loaded) {
+    const Settings& settings = loaded.settings;
+    const Paths paths{settings.data_dir, settings.run_dir};
+    control::Dossier dossier{.settings = as_shareable_text(loaded),
+                             .secret_files = {paths.server() / "token", paths.server() / "agent-token"},
+                             .secret_marks = {"::server:", "::node:"}};  // in a token that is no longer configured
+    for (const Path& file : {settings.token_file, settings.agent_token_file}) {
+        if (!file.empty()) dossier.secret_files.push_back(file);
+    }
+    for (const auto& named : loaded.shown) {
+        const auto* text = std::get_if<std::string>(&named.second.value);
+        if (named.second.secret && text) dossier.secrets.push_back(*text);
+    }
+    if (const auto stored = load_fact<membership::ClusterSecrets>(paths)) {
+        dossier.secrets.insert(dossier.secrets.end(),
+                               {stored->server_secret, stored->agent_secret, stored->encryption_key});
+    }
+    add_registry_secrets(settings.registries, dossier.secrets);
+    return dossier;
+}
+
+}  // namespace blackstart::check
