@@ -65,6 +65,7 @@ public:
     Actions advance(Instant now);
     Instant next_wake() const { return next_wake_; }
 
+    const std::map<TargetId, Target>& targets() const { return targets_; }
     const Target* find(TargetId id) const;
     bool passes(TargetId id) const;
     bool any_passes() const { return serving_rank().has_value(); }

@@ -35,6 +35,12 @@ Result<> serve(const Flags& flags) {
         log::write(problem.empty() ? log::Level::info : log::Level::warning, problem.empty() ? "ready" : problem);
     };
     std::unique_ptr<Proxy> proxy = TRY(Proxy::start(loop, flags.options, report));
+    std::optional<io::Listener> status;
+    if (!flags.status_socket.empty()) {
+        Fd socket = TRY(io::listen_unix(flags.status_socket));
+        status.emplace(loop, std::move(socket),
+                       [&](const Fd& asker) { send_backend_status(asker.get(), proxy->backends()); });
+    }
     loop.run();
     proxy.reset();
     std::quick_exit(0);  // an ordinary exit would wait for any lookup that hangs on a dead name server

@@ -11,7 +11,7 @@ namespace {
 // The flags as typed.
 struct Words {
     std::string listen{}, backends_file{}, check = "tcp", authority{}, certificate{}, key{}, server_name{};
-    std::string report_socket{}, noun = "backend";
+    std::string report_socket{}, status_socket{}, noun = "backend";
     Strings backends{};
 };
 
@@ -31,6 +31,7 @@ void declare(CLI::App& app, Words& words) {
     flag("--check-server-name", words.server_name, "NAME", "What a backend's certificate must hold (default: its host)")
         ->needs(authority);
     flag("--report-socket", words.report_socket, "FILE", "A Unix socket that says whether any backend is usable");
+    flag("--status-socket", words.status_socket, "FILE", "A Unix socket that lists each backend's health, in JSON");
     flag("--noun", words.noun, "WORD", "What messages call a backend");
 }
 
@@ -72,7 +73,8 @@ Result<Flags> flags_from(const Words& words) {
                              .backends_file = words.backends_file,
                              .check = check,
                              .noun = printable(words.noun)},
-                 .report_socket = words.report_socket};
+                 .report_socket = words.report_socket,
+                 .status_socket = words.status_socket};
 }
 
 }  // namespace

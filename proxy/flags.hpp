@@ -8,7 +8,7 @@ namespace blackstart::proxy {
 
 struct Flags {
     Options options{};
-    Path report_socket{};
+    Path report_socket{}, status_socket{};
     std::string help{};  // where it was asked for; the rest is then unset
 };
 

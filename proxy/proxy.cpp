@@ -168,6 +168,15 @@ void Proxy::each_connection(const std::function<void(Connection&)>& visit) {
     for (auto entry = connections_.begin(); entry != connections_.end();) visit((entry++)->second);
 }
 
+std::vector<BackendStatus> Proxy::backends() const {
+    std::vector<BackendStatus> all;
+    for (const auto& [id, target] : balancer_.targets()) {
+        const Endpoint address{target.place.address.text(), target.place.port()};
+        all.push_back({address.text(), target.health.passing(), target.connected});
+    }
+    return all;
+}
+
 std::string Proxy::problem() const {
     if (!listen_problem_.empty()) return listen_problem_;
     if (balancer_.any_passes()) return "";

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "proxy/backend_status.hpp"
 #include "proxy/balancer.hpp"
 #include "proxy/checker.hpp"
 #include "proxy/connection.hpp"
@@ -38,6 +39,7 @@ public:
 
     uint16_t port() const { return listener_ ? listener_->port() : 0; }
     size_t connection_count() const { return connections_.size(); }
+    std::vector<BackendStatus> backends() const;
 
 private:
     void listen();
