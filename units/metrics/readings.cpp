@@ -1,0 +1,35 @@
+#include "units/metrics/readings.hpp"
+
+#include "supervisor/control/call.hpp"
+#include "units/membership/live/live_world.hpp"
+
+namespace blackstart::metrics {
+namespace {
+
+constexpr Duration source_patience = 1s;
+
+// The folder may be shared, and another node's snapshots must not hide that this one takes none.
+Result<std::vector<snapshots::Snapshot>> own_snapshots(const MetricsConfig& config) {
+    auto found = TRY(snapshots::list_snapshots(config.snapshot_folder));
+    std::erase_if(found, [&](const snapshots::Snapshot& one) { return !one.series.ends_with("-" + config.node_name); });
+    return found;
+}
+
+}  // namespace
+
+Readings take_readings(io::Loop& loop, const MetricsConfig& config) {
+    membership::LiveWorld world(loop, {.data = config.data_dir});
+    const membership::Member member(world,
+                                    {.data_dir = config.data_dir, .certificate_seconds = config.certificate_seconds});
+    Readings readings{.now = world.calendar_time(),
+                      .supervisor = control::call(config.run_dir, {.verb = "timeline"}, source_patience),
+                      .certificates = membership::list_certificates(member),
+                      .snapshots_scheduled = config.snapshots_scheduled};
+    for (const auto& named : config.proxies) {
+        readings.proxies[named.first] = proxy::ask_backend_status(named.second, source_patience);
+    }
+    if (!config.snapshot_folder.empty()) readings.snapshots = own_snapshots(config);
+    return readings;
+}
+
+}  // namespace blackstart::metrics
