@@ -24,7 +24,7 @@ struct Output {
     Output() { logger.set_pattern(journal ? "%v" : "%Y-%m-%d %H:%M:%S.%e %-7l %v"); }
 
     bool journal = writes_to_journal();
-    spdlog::logger logger{"", std::make_shared<spdlog::sinks::stderr_sink_st>()};
+    spdlog::logger logger{"", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
 };
 
 Output& output() {
