@@ -1,4 +1,5 @@
 #include "units/components/components.hpp"
+#include "units/components/flags.hpp"
 #include "units/components/runtime.hpp"
 #include "units/network/config.hpp"
 
@@ -31,6 +32,7 @@ Unit network_unit(const Node& node) {
     for (const IpAddress& address : node.settings.node_external_ips) {
         if (config.use_external_addresses) config.own_addresses.push_back(address.text());
     }
+    config.kubelet_registers = given_flag(node.settings.kubelet_args, "register-node") != "false";
     if (node.runs_containerd()) {
         config.stop_sandbox = {"ctr",
                                "--address=" + containerd_socket(node).string(),

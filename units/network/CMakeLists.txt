@@ -1,1 +1,2 @@
 folder_library(network kube PkgConfig::libmnl)
+target_link_libraries(network PRIVATE repair)

@@ -14,6 +14,7 @@
 #include "units/network/service_routes.hpp"
 #include "units/network/sysctls.hpp"
 #include "units/network/wiring.hpp"
+#include "units/repair/registration.hpp"
 
 namespace blackstart::network {
 namespace {
@@ -67,6 +68,7 @@ private:
         note(hold_dns());
         for (const Cidr& cidr : parse_each<Cidr>(config_.cluster_cidrs)) note(set_sysctls(cidr.network.v6));
         if (config_.backend != Backend::none) note(learn());
+        if (config_.kubelet_registers && !registration_) note(keep_registered());
 
         const Layout layout = lay_out(config_, topology_);
         if (layout.pod_cidrs != pod_cidrs_) log_pod_cidrs(layout);
@@ -123,6 +125,13 @@ private:
         return {};
     }
 
+    // Here because no other helper of an agent may read Nodes.
+    Result<> keep_registered() {
+        const kube::Api api = TRY(kube::local_api(config_.paths(), Identity::network, config_.proxy_port));
+        registration_.emplace(loop_, api, repair::Registration::Options{config_.paths(), config_.node_name});
+        return {};
+    }
+
     Result<> tend_leases() {
         if (pod_cidrs_.empty()) return {};
         // Read first: the bridge is made before any lease, so with no bridge after that, all are of an earlier boot.
@@ -160,7 +169,7 @@ private:
         if (own == nodes_->objects().end()) {
             if (pod_cidrs_.empty())
                 return fmt::format("no pod CIDR yet: no kubelet has registered {}", config_.node_name);
-            return fmt::format("Node {} was deleted; `supervisorctl restart kubelet` registers it again",
+            return fmt::format("Node {} was deleted; unless this node was removed, its kubelet restarts to register it",
                                config_.node_name);
         }
         if (!own->second.get<Site>().pod_cidrs.empty()) return "";
@@ -192,6 +201,7 @@ private:
     kube::Tool modprobe_, sandbox_stopper_;
     std::optional<Firewall> firewall_;
     std::optional<kube::Mirror> nodes_;
+    std::optional<repair::Registration> registration_;
     Topology topology_, stored_;
     bool may_store_ = true;
     std::vector<Cidr> pod_cidrs_;
