@@ -46,7 +46,7 @@ public:
 private:
     void recall() {
         const Result<Topology> stored = load_topology(config_.paths());
-        if (stored) topology_ = stored_ = *stored;
+        if (stored) topology_ = *stored;
         if (stored || stored.error().code == ENOENT) return;
         log::warning("{}; waiting for the API instead", stored.error().message);
         may_store_ = stored.error().code != ENOTSUP;
@@ -111,10 +111,8 @@ private:
         }
         topology_.link_mtu = TRY(link_mtu(kernel_, config_)).value_or(topology_.link_mtu);
         if (!nodes_) TRY(follow_nodes());
-        if (!may_store_ || topology_ == stored_) return {};
-        TRY(store_topology(config_.paths(), topology_));
-        stored_ = topology_;
-        return {};
+        if (!may_store_ || topology_ == Topology{}) return {};
+        return store_topology(config_.paths(), topology_);  // which writes only for a change, or over damage
     }
 
     Result<> follow_nodes() {
@@ -202,7 +200,7 @@ private:
     std::optional<Firewall> firewall_;
     std::optional<kube::Mirror> nodes_;
     std::optional<repair::Registration> registration_;
-    Topology topology_, stored_;
+    Topology topology_;
     bool may_store_ = true;
     std::vector<Cidr> pod_cidrs_;
     std::set<std::string> stopped_;
