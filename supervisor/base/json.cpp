@@ -28,6 +28,16 @@ std::string to_text(const Json& json, int indent) {
     return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+void require_json_integer(const Json& object, const char* name, int64_t least, uint64_t most) {
+    const auto found = object.find(name);
+    if (found == object.end()) return;
+    const bool negative = found->type() == Json::value_t::number_integer && found->get<int64_t>() < 0;
+    if (negative ? found->get<int64_t>() >= least : found->is_number_integer() && found->get<uint64_t>() <= most)
+        return;
+    throw Json::out_of_range::create(406, fmt::format("{} must be a whole number from {} to {}", name, least, most),
+                                     nullptr);
+}
+
 const Json& json_at(const Json& json, const std::string& pointer) {
     static const Json absent;
     const Json::json_pointer place(pointer);

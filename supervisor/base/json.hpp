@@ -2,8 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "supervisor/base/files.hpp"
 #include "supervisor/base/result.hpp"
@@ -44,8 +47,29 @@ Result<T> read_json_file(const Path& path) {
     return with_context(path.native(), from_json_text<T>(text));
 }
 
+// Throws as the library does for a wrong type. Left to itself, it casts any number: port 65536 would be port 0.
+void require_json_integer(const Json& object, const char* name, int64_t least, uint64_t most);
+
+template <class T>
+T json_field(const Json& object, const char* name, const T& absent) {
+    if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
+        require_json_integer(object, name, std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
+    }
+    return object.value(name, absent);
+}
+
 }  // namespace blackstart
+
+#define JSON_PUT_FIELD(field) json[#field] = fields.field;
+#define JSON_TAKE_FIELD(field) fields.field = ::blackstart::json_field(json, #field, defaults.field);
 
 // Maps a struct to a JSON object. Absent fields keep their defaults and unknown ones are ignored, so that a
 // format can grow.
-#define JSON_FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
+#define JSON_FIELDS(Type, ...)                                                                  \
+    inline void to_json(::blackstart::Json& json, const Type& fields) {                         \
+        NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(JSON_PUT_FIELD, __VA_ARGS__))                  \
+    }                                                                                           \
+    inline void from_json(const ::blackstart::Json& json, std::type_identity_t<Type>& fields) { \
+        const Type defaults{};                                                                  \
+        NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(JSON_TAKE_FIELD, __VA_ARGS__))                 \
+    }

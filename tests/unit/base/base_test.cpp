@@ -91,6 +91,25 @@ TEST_CASE("text") {
     CHECK(parse_integer<int>("12x") == std::nullopt);
 }
 
+struct Numbers {
+    uint16_t port = 7;
+    int offset = 0;
+    uint64_t count = 0;
+};
+JSON_FIELDS(Numbers, port, offset, count)
+
+TEST_CASE("a JSON field takes only the numbers that its type holds") {
+    const Numbers ends = must(from_json_text<Numbers>(R"({"offset": -2147483648, "count": 18446744073709551615})"));
+    CHECK(ends.port == 7);
+    CHECK(ends.offset == INT32_MIN);
+    CHECK(ends.count == UINT64_MAX);
+    CHECK(must(from_json_value<Numbers>(Numbers{.port = 65535, .offset = INT32_MAX})).port == 65535);
+    for (const char* text : {R"({"port": 65536})", R"({"port": -1})", R"({"port": 0.5})", R"({"port": true})",
+                             R"({"offset": 1e300})", R"({"offset": 4294967311})", R"({"count": -1})"}) {
+        CHECK(mentions(error_of(from_json_text<Numbers>(text)), "must be a whole number from"));
+    }
+}
+
 TEST_CASE("JSON") {
     const Json json = must(parse_json(R"({"a": {"b": ["c", 1]}})"));
     CHECK(string_at(json, "/a/b/0") == "c");
