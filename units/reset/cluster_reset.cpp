@@ -71,7 +71,7 @@ private:
         std::error_code error;
         std::filesystem::copy(own, copy / "member", std::filesystem::copy_options::recursive, error);
         if (error) return fail("cannot copy {}: {}", own, error.message());
-        const auto replayed = workshop_.with_etcd(copy, {"--force-new-cluster"}, [] { return Result<>(); });
+        auto replayed = workshop_.with_etcd(copy, {"--force-new-cluster"}, [] { return Result<>(); });
         if (!replayed && replayed.error().code == EINTR) return replayed;
         if (!replayed)
             return fail("{}; if this server's data is damaged, {}", replayed.error().message, how_to_restore);

@@ -111,7 +111,7 @@ Result<Json> Workshop::get(const std::string& prefix) {
 
 Result<> Workshop::wait_until_serving(const Process& etcd) {
     for (const Instant deadline = monotonic_now() + longest_step; monotonic_now() < deadline;) {
-        const auto ended = wait_for(etcd, 200ms);
+        auto ended = wait_for(etcd, 200ms);
         if (ended) return etcd.failure();
         if (ended.error().code == EINTR) return ended;
         if (etcdctl({"--command-timeout=2s", "get", "/"})) return {};
