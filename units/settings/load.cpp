@@ -91,9 +91,9 @@ void pair_credential_provider(const GivenValues& given, LoadedSettings& loaded) 
 
 // Reads registries.yaml, unless `registries` stands in for it.
 Result<LoadedSettings> resolve(const Invocation& invocation, const Files& files, const Registries* registries) {
-    const GivenValues given =
-        TRY(merge_and_check(invocation.flags.assignments, files.assignments, invocation.variables));
     LoadedSettings loaded{.warnings = files.warnings, .data_dir_without_files = invocation.data_dir};
+    const GivenValues given =
+        TRY(merge_and_check(invocation.flags.assignments, files.assignments, invocation.variables, &loaded.warnings));
     Settings& settings = loaded.settings;
     settings.kind = invocation.kind;
     settings.private_registry = files.main.parent_path() / "registries.yaml";

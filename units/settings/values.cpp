@@ -57,7 +57,7 @@ Result<Given> checked(const Key& key, const std::vector<Item>& items) {
 }  // namespace
 
 Result<GivenValues> merge_and_check(const std::vector<Assignment>& flags, const std::vector<Assignment>& files,
-                                    const std::vector<Assignment>& variables) {
+                                    const std::vector<Assignment>& variables, Strings* warnings) {
     ItemsByKey merged, from_variables;
     apply_assignments(files, merged);
     apply_assignments(flags, merged);
@@ -68,8 +68,15 @@ Result<GivenValues> merge_and_check(const std::vector<Assignment>& flags, const 
     for (const auto& [name, items] : merged) {
         const Key* key = find_key(name);
         if (!key) continue;  // stored by a later release
-        Given given = TRY(checked(*key, items));
-        if (!given.values.empty()) all.emplace(name, std::move(given));
+        auto given = checked(*key, items);
+        // A slip in the settings for backups must stop neither the node nor the backups.
+        if (!given && warnings && name.starts_with("etcd-snapshot-")) {
+            const bool prunes = name == "etcd-snapshot-retention";
+            warnings->push_back(given.error().message + (prunes ? "; all are kept" : "; the default is used"));
+            given = prunes ? Given{.values = {"0"}, .places = {items.back().place}} : Given{};
+        }
+        if (!given) return Failure(given.error());
+        if (!given->values.empty()) all.emplace(name, std::move(*given));
     }
     return all;
 }

@@ -15,8 +15,9 @@ struct Given {
 using GivenValues = std::map<std::string, Given, std::less<>>;
 
 // Flags outrank files, which outrank variables. Only the values that prevail are checked.
+// Where there are `warnings` to give, a snapshot key's unusable value is one of them, and gives way to a safe one.
 Result<GivenValues> merge_and_check(const std::vector<Assignment>& flags, const std::vector<Assignment>& files,
-                                    const std::vector<Assignment>& variables);
+                                    const std::vector<Assignment>& variables, Strings* warnings = nullptr);
 
 // How a message begins: "--KEY", "FILE:LINE: KEY" or "$VARIABLE: KEY".
 std::string naming(std::string_view key, std::string_view place);

@@ -42,7 +42,7 @@ TEST_CASE("summer time neither drops a day's snapshot nor doubles it") {
     CHECK(mentions(due_times("30 2 * * *", 2, central_europe, 309), ":30, 2027-11-01 01:30"));
 }
 
-TEST_CASE("the snapshot keys are honoured, and a bad value is named with its mend") {
+TEST_CASE("the snapshot keys are honoured, and a bad value is named with its mend but stops nothing") {
     const Site site("etcd-snapshot-schedule-cron: 15 */6 * * *\netcd-snapshot-retention: 0\netcd-snapshot-name: n\n");
     const Settings settings = site.settings({"--etcd-snapshot-compress", "--etcd-snapshot-dir=/mnt/a/"});
     CHECK(settings.etcd_snapshot_schedule_cron == "15 */6 * * *");
@@ -61,7 +61,11 @@ TEST_CASE("the snapshot keys are honoured, and a bad value is named with its men
                                                       {"retention=-1", "from 0 to 65535"},
                                                       {"name=../x", "no /"}};
     for (const auto& bad : cases) {
-        const std::string message = error_of(site.load({fmt::format("--etcd-snapshot-{}", bad.first)}));
+        const LoadedSettings loaded = must(site.load({fmt::format("--etcd-snapshot-{}", bad.first)}));
+        const std::string message = loaded.warnings.at(0);
+        const bool is_schedule = mentions(bad.first, "cron");
+        CHECK(loaded.settings.etcd_snapshot_schedule_cron == (is_schedule ? "0 */12 * * *" : "15 */6 * * *"));
+        CHECK(loaded.settings.etcd_snapshot_retention == 0);
         CHECK_MESSAGE((message.starts_with("--etcd-snapshot-") && mentions(message, bad.second)), message);
     }
 }
