@@ -12,6 +12,7 @@
 #include "units/cli/snapshot_command.hpp"
 #include "units/install/commands.hpp"
 #include "units/pods/stop_pods.hpp"
+#include "units/repair/command.hpp"
 #include "units/snapshots/version_guard.hpp"
 
 namespace blackstart {
@@ -50,6 +51,7 @@ constexpr auto subcommands = std::to_array<Subcommand>({
     {"helper", "", helper_main},
     {"snapshot-before-upgrade", "", snapshot_before_upgrade_main},
     {"stop-pods", "", stop_pods_main},
+    {"mend", "", mend_main},
 });
 
 void print_usage(FILE* output) {
