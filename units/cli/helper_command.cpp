@@ -5,6 +5,7 @@
 #include "units/cli/commands.hpp"
 #include "units/images/helper.hpp"
 #include "units/membership/helper.hpp"
+#include "units/metrics/helper.hpp"
 #include "units/network/helper.hpp"
 #include "units/snapshots/helper.hpp"
 
@@ -13,11 +14,8 @@ namespace {
 
 Result<> run_helper(const Strings& arguments) {
     const std::map<std::string, Result<> (*)(io::Loop&, io::Reporter&, const Json&)> helpers{
-        {"membership", run_membership},
-        {"network", run_network},
-        {"addons", run_addons},
-        {"images", run_images},
-        {"etcd-upkeep", run_etcd_upkeep}};
+        {"membership", run_membership}, {"network", run_network}, {"addons", run_addons},
+        {"images", run_images},         {"metrics", run_metrics}, {"etcd-upkeep", run_etcd_upkeep}};
     if (arguments.size() != 2 || !helpers.contains(arguments[0])) return fail("usage: blackstart helper NAME FILE");
     const Json config = TRY(read_json_file<Json>(arguments[1]));
     log::show_debug(json_at(config, "/debug") == true);

@@ -2,6 +2,7 @@
 #include "supervisor/base/log.hpp"
 #include "supervisor/host/kind.hpp"
 #include "supervisor/runtime/supervise.hpp"
+#include "units/check/dossier.hpp"
 #include "units/check/misplaced_pods.hpp"
 #include "units/check/skipped_manifests.hpp"
 #include "units/cli/commands.hpp"
@@ -84,6 +85,8 @@ public:
         fault_.clear();
         return {};
     }
+
+    control::Dossier dossier() override { return check::dossier_of(taken_up_); }
 
 private:
     // Writes only what differs. A write that fails is itself a change in the folder, hence the pause.

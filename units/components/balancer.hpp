@@ -16,6 +16,9 @@ struct Balancer {
     Identity identity = Identity::network;
 };
 
+// Where that instance lists its backends' health.
+Path status_socket(const Node& node, const std::string& unit);
+
 // Its backends are a live file, so the roster can change under it.
 Unit balancer_unit(const Node& node, const Balancer& balancer);
 

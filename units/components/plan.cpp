@@ -5,6 +5,7 @@
 #include <set>
 
 #include "units/components/components.hpp"
+#include "units/components/metrics.hpp"
 #include "units/components/snapshots.hpp"
 
 namespace blackstart {
@@ -93,6 +94,7 @@ Plan plan(const Settings& settings, const Facts& facts, const HostFacts& host) {
     const Node node(settings, facts, host);
     Plan planned{units_of_role(node), notices_of(node)};
     add_snapshot_duties(node, planned.units);
+    add_metrics_unit(node, planned.units);
     order_units(planned.units);
     if (facts.roster && facts.roster->version.follows_reset()) {
         restart_after_reset(planned.units, facts.roster->version.generation);
