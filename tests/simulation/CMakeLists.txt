@@ -11,6 +11,10 @@ set(wrapped access close fchmod fsync mkdir open read rename stat unlink write)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(simulation_test PRIVATE LINKER:--allow-multiple-definition ${wrapped})
 
-# Without optimisation a seed takes twenty times as long.
-add_test(NAME simulation COMMAND simulation_test 1 $<IF:$<CONFIG:Release>,1000,3>)
+# Unoptimised, sanitized or emulated, a seed takes many times as long.
+set(seeds 5)
+if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT BLACKSTART_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+    set(seeds 1000)
+endif()
+add_test(NAME simulation COMMAND simulation_test 1 ${seeds})
 set_tests_properties(simulation PROPERTIES TIMEOUT 300)
