@@ -77,6 +77,10 @@ Result<> Ctr::remove(Part part, const std::string& name) {
 }
 
 Result<> Ctr::restart() {
+    const auto status = TRY(control::call(config_.run_dir, {.verb = "status"}));
+    for (const UnitStatus& unit : status.units) {
+        if (unit.name == "containerd" && unit.state == State::stopped) return fail("that is done when it next starts");
+    }
     const auto reply = TRY(control::call(config_.run_dir, {.verb = "restart", .units = {"containerd"}}));
     if (!reply.error.empty()) return fail("{}", reply.error);
     return {};

@@ -225,7 +225,8 @@ bool Mender::runs(const std::string& container) const {
 void Mender::give_up_root(const std::string& reason) {
     Result<> begun = repair::may_set_aside(site_);
     if (begun && restarted_containerd_) begun = fail("see `supervisorctl tail containerd`");
-    if (begun) begun = repair::condemn_containerd_root(site_, reason);
+    // A torn database is its own proof, and a memo of it could outlive the root that it speaks of.
+    if (begun && refusals_ >= most_refusals) begun = repair::condemn_containerd_root(site_, reason);
     if (begun) begun = store_.restart();
     if (!begun) {
         problem_ += "; containerd's root cannot be set aside: " + begun.error().message;

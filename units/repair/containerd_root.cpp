@@ -59,7 +59,7 @@ Result<> mend_containerd_root(const Site& site, std::string_view last_run) {
     const std::string damage = printable(proof_of_damage(site, last_run));
     if (damage.empty()) return {};
     TRY(with_context(damage + "; containerd's root cannot be set aside", set_root_aside(site, damage)));
-    take_memo(site, crashed_memo);
+    for (const char* memo : {crashed_memo, condemned_memo}) take_memo(site, memo);
     log::warning("{}; containerd's root is set aside in {}, and images are imported afresh", damage,
                  set_aside_folder(site));
     return {};

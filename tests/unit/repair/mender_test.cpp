@@ -140,6 +140,10 @@ TEST_CASE_FIXTURE(MenderRig, "a database that is torn under containerd is found 
     CHECK(restarts == 0);
     after_log("level=info msg=\"RunPodSandbox for");
     CHECK(restarts == 1);
+
+    save();
+    must(repair::mend_containerd_root(site, ""));
+    CHECK_FALSE(repair::last_set_aside(site).has_value());
 }
 
 TEST_CASE_FIXTURE(MenderRig, "the root is given up where containerd refuses the mend, but not for a full disk") {
