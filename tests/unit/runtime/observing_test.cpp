@@ -1,0 +1,34 @@
+// `timeline` and `report`, from a real supervisor.
+#include "tests/unit/runtime/rig.hpp"
+
+namespace blackstart::testing {
+
+TEST_CASE_FIXTURE(Rig, "the timeline lasts through reexec") {
+    unit("db", {"hang"}, "probe: {file: " + path("ready") + "}");
+    unit("app", {"hang"}, "needs: [db]");
+    boot();
+    await("app", State::waiting);
+    CHECK(mentions(ctl("timeline").output, "Critical path: none yet\nNot yet ready after "));
+    must(write_file(path("ready"), ""));
+    REQUIRE(ctl("wait").status == 0);
+    const Ran before = ctl("timeline");
+    CHECK(mentions(before.output, "Critical path: db > app\n"));
+    REQUIRE(ctl("reexec").status == 0);
+    CHECK(ctl("timeline") == before);
+    CHECK(ctl("timeline --svg").output.starts_with("<svg "));
+}
+
+TEST_CASE_FIXTURE(Rig, "a report is a tar file without what a unit let slip, and replaces nothing") {
+    unit("app", {"say=uses hunter2 in Paris", "hang"}, "environment: {DB_PASS: hunter2, CITY: in Paris}");
+    boot();
+    eventually([&] { return mentions(ctl("tail app").output, "hunter2"); });
+    const std::string file = path("report.tar");
+    CHECK(ctl("report " + file) == Ran{0, file + "\n"});
+    CHECK(execute({"/bin/tar", "-xOf", file, "blackstart-report/logs/app.log"}) ==
+          Ran{0, "uses [withheld] in Paris\n"});
+    const std::string first = must(read_file(file));
+    CHECK(ctl("report " + file) == Ran{1, "supervisorctl: " + file + ": File exists\n"});
+    CHECK(must(read_file(file)) == first);
+}
+
+}  // namespace blackstart::testing
