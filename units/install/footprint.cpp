@@ -54,7 +54,9 @@ Result<Footprint> find_footprint(const Strings& arguments, const Environment& en
     if (!files) return Failure(files.error());
 
     Footprint footprint{.settings_file = files->main};
-    const setting::GivenValues all = TRY(setting::merge_and_check(flags, about_places(files->assignments), variables));
+    Strings unheeded;
+    const setting::GivenValues all =
+        TRY(setting::merge_and_check(flags, about_places(files->assignments), variables, &unheeded));
     for (const auto& [key, given] : all) setting::store(*setting::find_key(key), given.values, footprint.settings);
     return footprint;
 }

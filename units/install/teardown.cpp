@@ -163,8 +163,8 @@ Result<> tear_down(const Footprint& node) {
     if (!problems.empty()) return fail("{}", join(problems, "; "));
 
     for (const Path& record : traces.records) ::unlink(record.c_str());
-    const Strings ours{"cni-ipam",      "containerd", "control.sock", "dns-addresses", "generated",
-                       "kubectl-cache", "lock",       "snapshots",    "units",         "*.report"};
+    const Strings ours{"cni-ipam", "containerd", "control.sock", "dns-addresses", "generated", "kubectl-cache",
+                       "lock",     "logs",       "repair",       "snapshots",     "units",     "*.report"};
     for (const std::string& left : remove_own_folder(paths.run, Settings{}.run_dir, ours)) say("Kept {}", left);
     tell_of_limits(node.settings);
     say("Stopped the node, and removed its pods, mounts, interfaces and rules.");

@@ -106,7 +106,9 @@ Result<> purge(const Footprint& node) {
     };
     // In this order, as each of the later ones says where the earlier ones are.
     TRY(all_gone(purge_kubelet_folders(node)));
-    const Strings data{"agent", "facts", "server", "format.json", "last-good-settings.json", "stored-time.json"};
+    const Strings data{
+        "agent",   "facts",         "server", "format.json", "last-good-settings.json", "stored-time.json",
+        "reserve", "reserve.inodes"};
     TRY(all_gone(remove_own_folder(settings.data_dir, usual.data_dir, data)));
     // Beside a data folder of the operator's choice, the usual one holds a pointer to it.
     if (string_at(read_json_file<Json>(usual.data_dir / "last-good-settings.json").value_or(Json()), "/data_dir") ==
