@@ -182,3 +182,82 @@ def machine_with_systemd(cluster: Cluster) -> None:
         machine.must("rm /var/log/goodbye && systemctl stop blackstart")
         machine.must(both_pods_run)
         _power_off_by_systemd(machine)
+
+
+ETCD_TLS = f"{DATA}/server/tls/etcd"
+ETCDCTL = (f"etcdctl --endpoints=https://127.0.0.1:2379 --cacert={ETCD_TLS}/server-ca.crt --cert={ETCD_TLS}/client.crt "
+           f"--key={ETCD_TLS}/client.key --dial-timeout=30s --command-timeout=30s")
+AS_INIT = "init=/usr/bin/blackstart -- server"
+IDENTITY = f"sha256sum {DATA}/agent/tls/node.key {DATA}/facts/secrets.json {ETCD_TLS}/*"
+ETCD_WORKS = "supervisorctl status etcd membership"
+NODE_WORKS = f"{POD_ANSWERS} && supervisorctl status etcd membership containerd images kubelet"
+
+
+def _unbooted_node(cluster: Cluster) -> Machine:
+    machine = _node_with_a_pod(cluster)
+    machine.add_unit("shell", command=SHELL_COMMAND)
+    machine.add_unit("bridge", command=["sh", "-c", BRIDGE], one_shot=True, before=["membership"])
+    machine.build(*WITHOUT_API)
+    return machine
+
+
+def _etcd_ids(machine: Machine, command: str) -> tuple[int, int]:
+    header = json.loads(machine.must(f"{ETCDCTL} -wjson {command}"))["header"]
+    return header["cluster_id"], header["member_id"]
+
+
+def machine_wakes_in_1970(cluster: Cluster) -> None:
+    """With a dead clock battery, a node founds and boots again. Then its clock is put back to 1970 as it runs."""
+    machine = _unbooted_node(cluster)
+    dead_battery = ("-rtc", "base=1970-01-01T00:01:00")
+    with machine.powered(AS_INIT, *dead_battery):
+        machine.must("dmesg | grep 'setting system clock to 1970'")
+        machine.until(ETCD_WORKS, 300)
+        ids, identity = _etcd_ids(machine, "put written before"), machine.must(IDENTITY)
+        machine.send("supervisorctl shutdown")
+        machine.wait_off(180)
+
+    with machine.powered(AS_INIT, *dead_battery):
+        machine.must("dmesg | grep 'setting system clock to 1970'")
+        assert int(machine.must("date +%s")) >= json.loads(machine.must(f"cat {STORED_TIME}"))["seconds"] > 1.7e9
+        machine.until(NODE_WORKS, 400)
+        # The kernel refuses a time that is less than its uptime.
+        machine.must("date -s 1970-01-02 && supervisorctl restart etcd membership kubelet", 240)
+        machine.until(NODE_WORKS, 300)
+        print("The node works at", machine.must("date | grep 1970"))
+        assert machine.must(f"{ETCDCTL} get written --print-value-only") == "before"
+        assert _etcd_ids(machine, "put written after") == ids
+        assert machine.must(IDENTITY) == identity, "a credential was replaced"
+
+
+def _when(condition: str) -> str:
+    """Waits in the guest, which is far quicker than asking. Then leaves a file that only the page cache holds."""
+    return f"until {condition}; do sleep 0.05; done >/dev/null 2>&1; cat /proc/sys/kernel/random/boot_id >/unsynced"
+
+
+def machine_reset_at_first_start(cluster: Cluster) -> None:
+    """The machine loses its page cache as etcd is founded, as an image is unpacked, and as the first pod serves."""
+    machine = _unbooted_node(cluster)
+    lost_its_cache = "! test -s /unsynced && rm -f /unsynced"
+    with machine.powered(AS_INIT):
+        identity = machine.must(f"{_when(f'test -e {DATA}/server/db/etcd/member/wal')}; {IDENTITY}", 300)
+    assert not machine.disk_is_clean()
+
+    with machine.powered(AS_INIT):
+        machine.must(lost_its_cache)
+        machine.must(_when(f"ls {DATA}/agent/containerd/*overlayfs/snapshots/*/fs/*"), 300)
+
+    with machine.powered(AS_INIT):
+        machine.must(lost_its_cache)
+        machine.until(ETCD_WORKS, 300)
+        machine.until(POD_ANSWERS, 400)
+        ids = _etcd_ids(machine, "put written before")
+        machine.must(_when("true"))
+
+    with machine.powered(AS_INIT):
+        machine.must(lost_its_cache)
+        machine.until(NODE_WORKS, 400)
+        assert machine.must(f"{ETCDCTL} get written --print-value-only") == "before"
+        assert _etcd_ids(machine, "put written after") == ids
+        assert machine.must(IDENTITY) == identity, "a credential was replaced"
+        print(machine.run("supervisorctl status")[1])
