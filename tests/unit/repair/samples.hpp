@@ -25,7 +25,7 @@ public:
                                raw<uint64_t>({top, 0, free_list, image.bytes_.size() / page_size, id});
             uint64_t hash = 0xcbf29ce484222325;
             for (const unsigned char byte : meta) hash = (hash ^ byte) * 0x100000001b3;
-            meta = header(id, 0x04, 0, 0) + meta + raw<uint64_t>({hash});
+            meta.insert(0, header(id, 0x04, 0, 0)).append(raw<uint64_t>({hash}));
             image.bytes_.replace(id * page_size, meta.size(), meta);
         }
         return image.bytes_;
