@@ -19,7 +19,8 @@ double seconds_at(const Json& status, const std::string& pointer) {
 bool failed_at_once(const Json& status) {
     const std::string reason = string_at(status, "/Reason");
     const Json& code = json_at(status, "/ExitCode");
-    const bool was_stopped = code == 128 + SIGTERM || code == 128 + SIGKILL;
+    const auto ended_by = [&](int signal) { return code == 128 + signal; };
+    const bool was_stopped = ended_by(SIGTERM) || ended_by(SIGKILL);
     const bool was_brief = seconds_at(status, "/FinishedAt") - seconds_at(status, "/StartedAt") < 30;
     // A plain exit has no reason, unlike a reboot or a lack of memory.
     return reason == "StartError" || (reason.empty() && code != 0 && was_brief && !was_stopped);
