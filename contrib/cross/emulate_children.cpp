@@ -12,6 +12,7 @@
 #include <climits>
 #include <cstdarg>
 #include <cstdlib>
+#include <cstring>
 #include <iterator>
 
 namespace {
@@ -37,13 +38,16 @@ extern "C" int execve(const char* program, char* const* arguments, char* const* 
     ::syscall(SYS_execve, program, arguments, environment);
     if (errno != ENOEXEC) return -1;
     std::array<char, PATH_MAX> file{};  // to the next emulator, /proc/self/exe would mean itself
-    if (::realpath(program, file.data()) == nullptr || !is_emulated(file.data())) {
+    if (std::strcmp(program, "/proc/self/exe") == 0 && ::realpath(program, file.data()) != nullptr) {
+        program = file.data();
+    }
+    if (!is_emulated(program)) {
         errno = ENOEXEC;
         return -1;
     }
     size_t count = 0;
     while (arguments[count] != nullptr) ++count;
-    const char* const prefix[]{EMULATOR, "-L", SYSROOT, "-E", PRELOAD, "-0", arguments[0], file.data()};
+    const char* const prefix[]{EMULATOR, "-L", SYSROOT, "-E", PRELOAD, "-0", arguments[0], program};
     auto** words = static_cast<const char**>(alloca((std::size(prefix) + count) * sizeof(char*)));
     std::copy_n(arguments + 1, count, std::copy(std::begin(prefix), std::end(prefix), words));
     return static_cast<int>(::syscall(SYS_execve, EMULATOR, words, environment));
