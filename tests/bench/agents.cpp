@@ -1,0 +1,148 @@
+// Usage: bench_agents COUNT, as root on a server.
+// Adds that many agents to the server's registry, each with a key of its own, and has them follow the roster on
+// loopback. SIGUSR1 changes the roster in etcd, as another server would. Prints "SECONDS WHAT" for each change, and
+// each time that the last agent has connected or heard.
+#include <csignal>
+#include <cstdio>
+#include <list>
+
+#include "supervisor/base/backoff.hpp"
+#include "supervisor/process/spawn.hpp"
+#include "units/facts/facts.hpp"
+#include "units/membership/identities.hpp"
+#include "units/membership/live/live_world.hpp"
+#include "units/membership/protocol.hpp"
+#include "units/membership/registry_keys.hpp"
+#include "units/membership/rules.hpp"
+#include "units/membership/secrets.hpp"
+
+namespace blackstart::membership {
+namespace {
+
+void tell(std::string_view what) {
+    const std::chrono::duration<double> now = monotonic_now().time_since_epoch();
+    fmt::print("{:.3f} {}\n", now.count(), what);
+    std::fflush(stdout);
+}
+
+class Tally {
+public:
+    explicit Tally(size_t agents) : agents_(agents) {}
+
+    void count(const std::string& what) {
+        if (++counts_[what] % agents_ == 0) tell(what);
+    }
+
+private:
+    size_t agents_;
+    std::map<std::string, size_t> counts_;
+};
+
+// Keeps RosterFollower's pace and LiveWorld's deadlines, without their disk: thousands of real ones would measure
+// their own work, not the server's.
+class Agent {
+public:
+    Agent(io::Loop& loop, const io::TlsContext& tls, Tally& tally, uint32_t seed)
+        : tally_(tally),
+          client_(
+              loop, {"127.0.0.1", default_join_port},
+              {.tls = tls, .server_name = std::string(join_service_name), .connect_timeout = 2s, .host_silence = 9s}),
+          backoff_(100ms, 3s, seed),
+          pause_(loop) {
+        pause_.start(0ms, [this] { poll(); });
+    }
+
+private:
+    void poll() {
+        const io::HttpRequest request{"POST", std::string(roster_path), {}, to_text(RosterRequest{known_, in_touch_})};
+        client_.send(request, in_touch_ ? 45s : 10s, [this](const Result<io::HttpResponse>& response) {
+            const auto answer = response.and_then(read_answer);
+            if (answer && !in_touch_) tally_.count("connected");
+            in_touch_ = answer.has_value();
+            if (answer) learn(from_json_value<Version>(json_at(*answer, "/roster/version")).value_or(known_));
+            pause_.start(answer ? 100ms : backoff_.next(), [this] { poll(); });
+        });
+    }
+
+    void learn(const Version& version) {
+        backoff_.reset();
+        const Version before = std::exchange(known_, version);
+        if (before != Version{} && before != version) tally_.count("heard");
+    }
+
+    Tally& tally_;
+    io::HttpClient client_;
+    Backoff backoff_;
+    io::Timer pause_;
+    Version known_;
+    bool in_touch_ = false;
+};
+
+// The head comes last, so the server reads the whole change at once.
+Result<> store_in_etcd(const Paths& paths, Registry& registry, const Registry& changed) {
+    constexpr size_t batch = 100;
+    const Registry before = std::exchange(registry, stamped(changed, registry));
+    const std::vector<Json> writes = registry_writes(before, registry);
+    io::Loop loop;
+    LiveWorld world(loop, paths);
+    for (size_t first = 0; first < writes.size(); first += batch) {
+        const std::vector<Json> some(writes.begin() + first, writes.begin() + std::min(first + batch, writes.size()));
+        Result<Json> outcome;
+        world.call_etcd({"127.0.0.1", etcd_client_port}, "/v3/kv/txn", {{"success", some}}, [&](Result<Json> answer) {
+            outcome = std::move(answer);
+            loop.stop();
+        });
+        loop.run();
+        TRY(outcome);
+    }
+    return {};
+}
+
+Registry with_another_server(Registry registry) {
+    const std::string name = fmt::format("server{}", registry.head.version.revision);
+    registry.nodes[name] = {.name = name, .key = name, .server = true, .addresses = {"127.0.0.2"}, .join_port = 9};
+    return registry;
+}
+
+Result<> simulate(size_t count) {
+    const Paths paths{.data = "/var/lib/blackstart"};
+    const auto secrets = TRY(load_fact<ClusterSecrets>(paths));
+    const auto issuer = TRY(secrets.issuer(signer_of(Identity::node)));
+    Registry registry = TRY(load_fact<Registry>(paths));
+    Registry with_agents = registry;
+    std::vector<io::TlsContext> identities;
+    for (size_t number = 0; number < count; ++number) {
+        const auto key = TRY(certs::PrivateKey::generate());
+        const NodeRecord node{.name = fmt::format("agent{}", number),
+                              .key = key.public_key().fingerprint(),
+                              .addresses = {fmt::format("198.18.{}.{}", number / 256, number % 256)}};
+        const auto issued = TRY(issuer.issue(subject_of(Identity::node, node), key.public_key(), wall_now() + 24h));
+        const io::TlsPem pem{secrets.pem_of(Authority::server).certificate, issued.pem(), key.pem()};
+        identities.push_back(TRY(io::TlsContext::client(pem)));
+        with_agents.nodes[node.name] = node;
+    }
+    TRY(store_in_etcd(paths, registry, with_agents));
+
+    raise_descriptor_limit();
+    io::Loop loop;
+    const io::SignalWatch change(loop, SIGUSR1, [&] {
+        const Result<> stored = store_in_etcd(paths, registry, with_another_server(registry));
+        tell(stored ? "changed" : stored.error().message);
+    });
+    Tally tally(count);
+    std::list<Agent> agents;
+    for (const io::TlsContext& tls : identities) agents.emplace_back(loop, tls, tally, agents.size() + 1);
+    loop.run();
+    return {};
+}
+
+}  // namespace
+}  // namespace blackstart::membership
+
+int main(int count, char** words) {
+    using namespace blackstart;
+    const auto agents = count == 2 ? parse_integer<size_t>(words[1]) : std::nullopt;
+    const Result<> outcome = agents ? membership::simulate(*agents) : fail("usage: bench_agents COUNT");
+    if (!outcome) fmt::print(stderr, "{}\n", outcome.error().message);
+    return outcome ? 0 : 1;
+}
