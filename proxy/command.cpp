@@ -1,31 +1,24 @@
 #include "proxy/command.hpp"
 
-#include <sys/resource.h>
-
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
 
 #include "proxy/flags.hpp"
+#include "supervisor/base/descriptor_limit.hpp"
 #include "supervisor/base/log.hpp"
+#include "supervisor/io/heap_trimmer.hpp"
 #include "supervisor/io/reporter.hpp"
 
 namespace blackstart::proxy {
 namespace {
 
-// Each client takes two, and the usual soft limit is 1,024.
-void raise_descriptor_limit() {
-    rlimit limit{};
-    if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 // Returns only where it cannot start.
 Result<> serve(const Flags& flags) {
-    raise_descriptor_limit();
+    raise_descriptor_limit();  // each client takes two
     io::Loop loop;
+    const io::HeapTrimmer trimmer(loop);
     const io::SignalWatch terminate(loop, SIGTERM, [&] { loop.stop(); });
     const io::SignalWatch interrupt(loop, SIGINT, [&] { loop.stop(); });
     std::unique_ptr<io::Reporter> reporter;

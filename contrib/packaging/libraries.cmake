@@ -1,6 +1,6 @@
 # Finds the libraries. With BLACKSTART_STATIC, libstdc++, fmt, spdlog, yaml-cpp and libuv are linked into the program:
 # a node runs several copies of it, and each would pay for relocating them. The others stay shared. OpenSSL must get
-# the distribution's fixes, libsystemd and libmnl have no archive, and every Debian has zlib and libzstd.
+# the distribution's fixes, libmnl has no archive, and every Debian has zlib and libzstd.
 
 find_package(PkgConfig REQUIRED)
 find_package(OpenSSL 3 REQUIRED)

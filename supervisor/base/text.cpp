@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <numeric>
 
 namespace blackstart {
 
@@ -37,6 +39,12 @@ std::string to_hex(std::string_view bytes) {
     std::string hex;
     for (const unsigned char byte : bytes) hex += fmt::format("{:02x}", byte);
     return hex;
+}
+
+// FNV-1a: OpenSSL's start-up would cost every supervisor memory.
+std::string change_mark(std::string_view bytes) {
+    const auto mix = [](uint64_t hash, unsigned char byte) { return (hash ^ byte) * 0x100000001b3U; };
+    return fmt::format("{:016x}", std::accumulate(bytes.begin(), bytes.end(), uint64_t{0xcbf29ce484222325U}, mix));
 }
 
 std::string printable(std::string_view text) {

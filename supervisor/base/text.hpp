@@ -19,6 +19,9 @@ std::string join(const Strings& pieces, std::string_view separator);
 std::string lower_case(std::string_view text);
 std::string to_hex(std::string_view bytes);
 
+// Sixteen hex digits for noticing a change. The same in every release, so that an upgrade restarts nothing.
+std::string change_mark(std::string_view bytes);
+
 // One line that is safe for a terminal or a log: control characters become visible escapes.
 std::string printable(std::string_view text);
 

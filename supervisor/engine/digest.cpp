@@ -1,18 +1,11 @@
 #include "supervisor/engine/digest.hpp"
 
-#include <cstdint>
-
 namespace blackstart {
 
-// FNV-1a: it only has to notice a change, and OpenSSL's start-up would cost every supervisor memory.
 std::string definition_digest(const Unit& unit) {
-    uint64_t hash = 0xcbf29ce484222325;
-    const auto mix = [&](std::string_view bytes) {
-        for (const unsigned char byte : bytes) hash = (hash ^ byte) * 0x100000001b3;
-    };
+    std::string fields;
     const auto add = [&](std::string_view field, std::string_view value) {
-        mix(fmt::format("{} {}:", field, value.size()));
-        mix(value);
+        fields += fmt::format("{} {}:{}", field, value.size(), value);
     };
     for (const std::string& word : unit.command) add("word", word);
     for (const auto& variable : unit.environment) {
@@ -29,7 +22,7 @@ std::string definition_digest(const Unit& unit) {
         add("mode", std::to_string(generated.mode));
     }
     add("revision", unit.revision);
-    return fmt::format("{:016x}", hash);
+    return change_mark(fields);
 }
 
 constexpr std::string_view preparation_mark = "before-start:";

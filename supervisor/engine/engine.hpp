@@ -52,6 +52,7 @@ public:
     void left_remnant(const std::string& name, const Exit& exit, Instant now);  // exited() follows once it is gone
     void exited(const std::string& name, const Exit& exit, Instant now);
     void probed(const std::string& name, const ProbeResult& result, Instant now);
+    void has_news(const std::string& name);  // its probe would now be answered otherwise
     void probe_cancelled(const std::string& name);
     void hook_finished(const std::string& name);
 
@@ -76,6 +77,7 @@ private:
         bool preparing = false;  // it is the unit's before_start
         bool was_ready = false;
         bool probing = false;
+        bool has_news = false;  // since its last probe began
         Instant probe_at{};
         std::optional<Instant> silent_since{};
         std::string replace_reason{};

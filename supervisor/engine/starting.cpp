@@ -8,9 +8,9 @@ namespace {
 
 constexpr Duration first_probe_delay = 10ms;
 
-// Looking again after a tenth of the wait so far adds at most a tenth to it, and costs little when it is long.
+// Looking again after a fortieth of the wait so far adds at most that to it, and costs little when it is long.
 Duration poll_delay(Duration waited) {
-    return std::clamp<Duration>(waited / 10, 20ms, 500ms);
+    return std::clamp<Duration>(waited / 40, 20ms, 500ms);
 }
 
 Duration unready_probe_delay(const Probe& probe, Duration waited) {
@@ -129,7 +129,7 @@ void Engine::step_alive(Entry& entry, Instant now) {
     if (entry.unit.one_shot) return change(entry, State::starting, "not finished yet", now);
     if (!entry.unit.probe) return change(entry, State::running, "", now);
     if (process.probing) return;
-    if (now < process.probe_at) return wake(entry, process.probe_at);
+    if (!std::exchange(process.has_news, false) && now < process.probe_at) return wake(entry, process.probe_at);
     process.probing = true;
     actions_.push_back({.kind = Action::Kind::probe, .unit = entry.unit.name});
 }
@@ -155,6 +155,10 @@ void Engine::probed(const std::string& name, const ProbeResult& result, Instant 
         entry->last_failure = fmt::format("no answer for {}: {}", format_duration(longest_silence), result.reason);
         begin_stop(*entry, entry->last_failure, now);
     }
+}
+
+void Engine::has_news(const std::string& name) {
+    if (Entry* entry = touch(name); entry && entry->process) entry->process->has_news = true;
 }
 
 void Engine::probe_cancelled(const std::string& name) {

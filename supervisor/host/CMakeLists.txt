@@ -1,2 +1,2 @@
 folder_library(host base io)
-target_link_libraries(host PRIVATE PkgConfig::libsystemd)
+target_include_directories(host PRIVATE ${libsystemd_INCLUDE_DIRS})  # systemd.cpp loads the library

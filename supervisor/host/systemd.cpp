@@ -1,5 +1,6 @@
 #include "supervisor/host/systemd.hpp"
 
+#include <dlfcn.h>
 #include <systemd/sd-bus.h>
 #include <systemd/sd-daemon.h>
 
@@ -8,10 +9,24 @@
 #include <memory>
 
 #include "supervisor/base/files.hpp"
+#include "supervisor/base/log.hpp"
 #include "supervisor/host/errand.hpp"
 
 namespace blackstart::host {
 namespace {
+
+// Loaded on first use. Linked, it and the five libraries that it brings would cost every helper memory, and every
+// start time.
+void* libsystemd() {
+    static void* const library = [] {
+        void* loaded = ::dlopen("libsystemd.so.0", RTLD_NOW);
+        if (!loaded) log::error("cannot speak to systemd: {}", ::dlerror());
+        return loaded;
+    }();
+    return library;
+}
+
+#define SYSTEMD(function) reinterpret_cast<decltype(&(function))>(::dlsym(libsystemd(), #function))
 
 // The manager's own socket, as the D-Bus daemon may be absent or already stopped.
 Path manager_socket() {
@@ -22,12 +37,13 @@ Path manager_socket() {
 
 std::string ask_system_state(const Path& socket) {
     sd_bus* bus = nullptr;
-    if (sd_bus_new(&bus) < 0) return {};
-    const std::unique_ptr<sd_bus, decltype(&sd_bus_close_unref)> owned_bus(bus, sd_bus_close_unref);
+    if (!libsystemd() || SYSTEMD(sd_bus_new)(&bus) < 0) return {};
+    const std::unique_ptr<sd_bus, decltype(&sd_bus_close_unref)> owned_bus(bus, SYSTEMD(sd_bus_close_unref));
     char* state = nullptr;
-    if (sd_bus_set_address(bus, ("unix:path=" + socket.string()).c_str()) < 0 || sd_bus_start(bus) < 0 ||
-        sd_bus_get_property_string(bus, "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
-                                   "org.freedesktop.systemd1.Manager", "SystemState", nullptr, &state) < 0) {
+    if (SYSTEMD(sd_bus_set_address)(bus, ("unix:path=" + socket.string()).c_str()) < 0 ||
+        SYSTEMD(sd_bus_start)(bus) < 0 ||
+        SYSTEMD(sd_bus_get_property_string)(bus, "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+                                            "org.freedesktop.systemd1.Manager", "SystemState", nullptr, &state) < 0) {
         return {};
     }
     const std::unique_ptr<char, decltype(&std::free)> owned_state(state, std::free);
@@ -37,12 +53,13 @@ std::string ask_system_state(const Path& socket) {
 }  // namespace
 
 void notify_systemd(const std::string& assignments) {
-    sd_notify(0, assignments.c_str());
+    if (std::getenv("NOTIFY_SOCKET") && libsystemd()) SYSTEMD(sd_notify)(0, assignments.c_str());
 }
 
 std::optional<Duration> systemd_watchdog_timeout() {
     uint64_t microseconds = 0;
-    if (sd_watchdog_enabled(0, &microseconds) <= 0) return std::nullopt;
+    if (!std::getenv("WATCHDOG_USEC") || !libsystemd()) return std::nullopt;
+    if (SYSTEMD(sd_watchdog_enabled)(0, &microseconds) <= 0) return std::nullopt;
     return Duration(microseconds / 1000);
 }
 

@@ -6,15 +6,21 @@
 
 namespace blackstart::io {
 
-FolderWatch::FolderWatch(Loop& loop, Path folder, std::function<void()> on_change)
-    : loop_(loop), folder_(std::move(folder)), on_change_(std::move(on_change)), settle_(loop), retry_(loop) {
+FolderWatch::FolderWatch(Loop& loop, Path folder, std::function<void()> on_change, Change change)
+    : loop_(loop),
+      folder_(std::move(folder)),
+      on_change_(std::move(on_change)),
+      change_(change),
+      settle_(loop),
+      retry_(loop) {
     attach();
 }
 
 void FolderWatch::attach() {
     watch_.reset();
     inotify_.reset(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-    constexpr uint32_t changes = IN_CLOSE_WRITE | IN_MOVE | IN_DELETE | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR;
+    const uint32_t of_files = change_ == Change::touch ? IN_ATTRIB : IN_CLOSE_WRITE | IN_MOVE | IN_DELETE;
+    const uint32_t changes = of_files | IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR;
     if (!inotify_ || ::inotify_add_watch(inotify_.get(), folder_.c_str(), changes) < 0) {
         inotify_.reset();
         retry_.start(1s, [this] {
@@ -41,7 +47,7 @@ void FolderWatch::drain() {
 }
 
 void FolderWatch::notify() {
-    if (!settle_.pending()) settle_.start(10ms, on_change_);
+    if (!settle_.pending()) settle_.start(change_ == Change::touch ? 2ms : 10ms, on_change_);
 }
 
 }  // namespace blackstart::io

@@ -9,11 +9,16 @@
 
 namespace blackstart::io {
 
-// Calls back soon after a file in the folder is written and closed, moved or removed; a burst gives one call.
+// Calls back soon after a file in the folder changes; a burst gives one call.
 // While the folder is missing or inotify is exhausted, it calls back every second instead.
 class FolderWatch {
 public:
-    FolderWatch(Loop& loop, Path folder, std::function<void()> on_change);
+    enum class Change {
+        content,  // written and closed, moved or removed
+        touch,    // a new time, mode or owner
+    };
+
+    FolderWatch(Loop& loop, Path folder, std::function<void()> on_change, Change change = Change::content);
     FolderWatch(const FolderWatch&) = delete;
     FolderWatch& operator=(const FolderWatch&) = delete;
 
@@ -25,6 +30,7 @@ private:
     Loop& loop_;
     Path folder_;
     std::function<void()> on_change_;
+    Change change_;
     Fd inotify_;
     std::optional<FdWatch> watch_;
     Timer settle_, retry_;

@@ -1,6 +1,8 @@
 #include "supervisor/io/reporter.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "supervisor/base/log.hpp"
 #include "supervisor/base/text.hpp"
@@ -8,11 +10,11 @@
 namespace blackstart::io {
 
 Result<std::unique_ptr<Reporter>> Reporter::listen(Loop& loop, const Path& socket) {
-    return listen_unix(socket).map([&](Fd fd) { return std::make_unique<Reporter>(loop, std::move(fd)); });
+    return listen_unix(socket).map([&](Fd fd) { return std::make_unique<Reporter>(loop, std::move(fd), socket); });
 }
 
-Reporter::Reporter(Loop& loop, Fd socket)
-    : listener_(loop, std::move(socket), [this](const Fd& connection) {
+Reporter::Reporter(Loop& loop, Fd socket, Path path)
+    : path_(std::move(path)), listener_(loop, std::move(socket), [this](const Fd& connection) {
           // Short enough for an empty socket buffer, so that the write cannot block.
           const std::string text = printable(problem_.empty() ? warning_ : problem_).substr(0, 4000);
           const std::string line = (problem_.empty() ? "ready" : "unready") + (text.empty() ? "" : " " + text) + "\n";
@@ -20,6 +22,7 @@ Reporter::Reporter(Loop& loop, Fd socket)
       }) {}
 
 void Reporter::report(std::string problem, std::string warning) {
+    if (problem != problem_ || warning != warning_) ::utimensat(AT_FDCWD, path_.c_str(), nullptr, 0);
     if (warning != warning_ && !warning.empty()) log::warning("{}", warning);
     warning_ = std::move(warning);
     if (problem == problem_) return;

@@ -1,5 +1,6 @@
 #include "supervisor/probes/prober.hpp"
 
+#include <utility>
 #include <variant>
 
 #include "supervisor/process/fatal_line.hpp"
@@ -60,6 +61,7 @@ Prober::Prober(Reaper& reaper, const Surroundings& surroundings)
     : reaper_(reaper), surroundings_(surroundings), timer_(reaper.loop()) {}
 
 void Prober::probe(const Unit& unit, Callback callback) {
+    if (callback_ || !std::holds_alternative<HttpProbe>(unit.probe->check)) http_.reset();
     cancel();
     callback_ = std::move(callback);
     std::visit([this, &unit](const auto& check) { this->begin(unit, check); }, unit.probe->check);
@@ -71,6 +73,7 @@ Result<io::TlsContext> Prober::tls_for(const HttpProbe& probe) {
     if (!tls_ || pem != pem_) {
         tls_ = TRY(io::TlsContext::client(pem));
         pem_ = std::move(pem);
+        http_.reset();
     }
     return *tls_;
 }
@@ -82,8 +85,12 @@ void Prober::begin(const Unit& unit, const HttpProbe& probe) {
         if (!tls) return finish_after(0ms, probe_failed("probe: " + tls.error().message));
         options.tls = *tls;
     }
-    // A new connection each time: an old one would hide a listener that no longer accepts.
-    http_ = std::make_unique<io::HttpClient>(reaper_.loop(), probe.endpoint, std::move(options));
+    // An old connection would hide a listener that no longer accepts.
+    if (!http_ || probe != http_probe_ || monotonic_now() >= http_expires_) {
+        http_ = std::make_unique<io::HttpClient>(reaper_.loop(), probe.endpoint, std::move(options));
+        http_probe_ = probe;
+        http_expires_ = monotonic_now() + probe.connection_lifetime;
+    }
     const std::string where = probe.endpoint.text() + probe.target;
     http_->send({.target = probe.target}, unit.probe->timeout,
                 [this, where, expected = probe.expected_status](const Result<io::HttpResponse>& answer) {
@@ -138,14 +145,14 @@ void Prober::finish_after(Duration delay, const ProbeResult& result) {
 }
 
 void Prober::finish(const ProbeResult& result) {
-    const Callback callback = std::move(callback_);
+    const Callback callback = std::exchange(callback_, nullptr);
+    if (result.kind != ProbeResult::Kind::passed || monotonic_now() >= http_expires_) http_.reset();
     cancel();
     callback(result);
 }
 
 void Prober::cancel() {
     timer_.stop();
-    http_.reset();
     dial_.reset();
     stream_.reset();
     command_.reset();

@@ -33,13 +33,15 @@ private:
     Result<io::TlsContext> tls_for(const HttpProbe& probe);
     void finish_after(Duration delay, const ProbeResult& result);
     void finish(const ProbeResult& result);
-    void cancel();
+    void cancel();  // but for a connection that may be kept
 
     Reaper& reaper_;
     const Surroundings& surroundings_;
     Callback callback_;
     io::Timer timer_;
     std::unique_ptr<io::HttpClient> http_;
+    HttpProbe http_probe_;
+    Instant http_expires_{};
     std::unique_ptr<io::Dial> dial_;
     std::unique_ptr<io::Stream> stream_;
     std::unique_ptr<Command> command_;

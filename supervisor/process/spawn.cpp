@@ -9,12 +9,11 @@
 #include <array>
 #include <csignal>
 
+#include "supervisor/base/descriptor_limit.hpp"
 #include "supervisor/base/fd.hpp"
 
 namespace blackstart {
 namespace {
-
-std::optional<rlimit> inherited_descriptor_limit;
 
 std::vector<char*> pointers_to(const Strings& strings) {
     std::vector<char*> pointers;
@@ -71,13 +70,13 @@ bool become(const Account& account) {
     }
     ::fcntl(child_channel, F_SETFD, FD_CLOEXEC);
     ::closefrom(child_channel + 1);
+    for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);  // exec keeps what is ignored
+    restore_descriptor_limit();
     char go = 0;
     if (::read(child_channel, &go, 1) != 1) ::_exit(127);
 
-    if (inherited_descriptor_limit) ::setrlimit(RLIMIT_NOFILE, &*inherited_descriptor_limit);
     if (spec.account && !become(*spec.account)) give_up(child_channel, SpawnStep::account);
     if (!spec.directory.empty() && ::chdir(spec.directory.c_str()) != 0) give_up(child_channel, SpawnStep::directory);
-    for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);  // exec keeps what is ignored
     sigset_t none;
     ::sigemptyset(&none);
     ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -135,19 +134,11 @@ Result<pid_t> spawn(const SpawnSpec& spec, int output, const std::function<void(
 
 Error replace_process(const Path& program, const Strings& arguments) {
     auto pointers = pointers_to(arguments);
-    if (inherited_descriptor_limit) ::setrlimit(RLIMIT_NOFILE, &*inherited_descriptor_limit);
+    const bool was_raised = restore_descriptor_limit();
     ::execv(program.c_str(), pointers.data());
     Error error = fail_errno("cannot run {}", program).value();
-    if (inherited_descriptor_limit) raise_descriptor_limit();
+    if (was_raised) raise_descriptor_limit();
     return error;
-}
-
-void raise_descriptor_limit() {
-    rlimit limit{};
-    if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-    if (!inherited_descriptor_limit) inherited_descriptor_limit = limit;
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace blackstart

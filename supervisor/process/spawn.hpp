@@ -1,6 +1,5 @@
 #pragma once
 
-#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <functional>
@@ -36,8 +35,5 @@ Result<pid_t> spawn(const SpawnSpec& spec, int output, const std::function<void(
 
 // Runs another program in this process, with our environment and signal mask. Returns only on failure.
 Error replace_process(const Path& program, const Strings& arguments);
-
-// Lifts our own limit on descriptors. Programs that we run get the old one, as some use select().
-void raise_descriptor_limit();
 
 }  // namespace blackstart

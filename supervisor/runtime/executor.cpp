@@ -23,6 +23,10 @@ tl::unexpected<Obstacle> obstacle(const Error& error, std::string advice = {}) {
     return tl::make_unexpected(Obstacle{error.message, std::move(advice)});
 }
 
+const ReportProbe* report_probe_of(const Unit* unit) {
+    return unit && unit->probe ? std::get_if<ReportProbe>(&unit->probe->check) : nullptr;
+}
+
 }  // namespace
 
 Executor::Executor(Engine& engine, Reaper& reaper, Records& records, UnitLogs& logs, Surroundings surroundings,
@@ -228,6 +232,7 @@ void Executor::probe(const Unit& unit) {
     Tracked& tracked = tracked_[unit.name];
     if (!tracked.child) return;
     if (!unit.probe) return engine_.probed(unit.name, {}, monotonic_now());
+    if (const auto* report = report_probe_of(&unit)) listen_for_news(report->socket.parent_path());
     if (!tracked.prober) tracked.prober = std::make_unique<Prober>(reaper_, surroundings_);
     tracked.prober->probe(unit, [this, name = unit.name](const ProbeResult& result) {
         Tracked& probed = tracked_[name];
@@ -236,6 +241,17 @@ void Executor::probe(const Unit& unit) {
                        monotonic_now());
         settle();
     });
+}
+
+// Asking every reporter costs less than finding out which one has touched its socket.
+void Executor::listen_for_news(const Path& folder) {
+    const auto ask_reporters = [this] {
+        for (const auto& named : tracked_) {
+            if (report_probe_of(engine_.unit(named.first))) engine_.has_news(named.first);
+        }
+        settle();
+    };
+    report_folders_.try_emplace(folder, reaper_.loop(), folder, ask_reporters, io::FolderWatch::Change::touch);
 }
 
 void Executor::cancel_probes() {

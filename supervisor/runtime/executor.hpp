@@ -7,6 +7,7 @@
 #include <string>
 
 #include "supervisor/engine/engine.hpp"
+#include "supervisor/io/folder_watch.hpp"
 #include "supervisor/probes/prober.hpp"
 #include "supervisor/process/records.hpp"
 #include "supervisor/process/remnant.hpp"
@@ -64,6 +65,7 @@ private:
     void prepare(const Unit& unit);
     void note_preparation(const std::string& name, const std::string& failure);
     void probe(const Unit& unit);
+    void listen_for_news(const Path& folder);
     void run_hook(const Unit& unit, Duration limit);
     void announce(const Unit& unit, const Action& action);
     void signal_group(const std::string& name, int number);
@@ -79,6 +81,7 @@ private:
     Surroundings surroundings_;
     std::function<void()> on_settled_;
     std::map<std::string, Tracked> tracked_;
+    std::map<Path, io::FolderWatch> report_folders_;
     StateLog state_log_;
     io::Timer alarm_;
 };

@@ -7,9 +7,11 @@
 #include <map>
 #include <tuple>
 
+#include "supervisor/base/descriptor_limit.hpp"
 #include "supervisor/base/log.hpp"
 #include "supervisor/control/report.hpp"
 #include "supervisor/engine/digest.hpp"
+#include "supervisor/io/heap_trimmer.hpp"
 #include "supervisor/runtime/generated_files.hpp"
 #include "supervisor/runtime/own_program.hpp"
 #include "supervisor/runtime/supervisor.hpp"
@@ -229,6 +231,7 @@ int supervise(const SupervisorOptions& options, Planner& planner) {
     fill_standard_descriptors();
     raise_descriptor_limit();
     io::Loop loop;
+    const io::HeapTrimmer trimmer(loop);
     return Supervisor(loop, options, planner).run();
 }
 

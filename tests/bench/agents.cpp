@@ -7,7 +7,7 @@
 #include <list>
 
 #include "supervisor/base/backoff.hpp"
-#include "supervisor/process/spawn.hpp"
+#include "supervisor/base/descriptor_limit.hpp"
 #include "units/facts/facts.hpp"
 #include "units/membership/identities.hpp"
 #include "units/membership/live/live_world.hpp"

@@ -13,7 +13,7 @@
 namespace blackstart::addons {
 namespace {
 
-constexpr Duration version_interval = 10s;
+constexpr Duration version_interval = 10s, version_lifetime = 5min;
 
 class Addons {
 public:
@@ -52,8 +52,16 @@ private:
     void ask_version() {
         version_client_.emplace(loop_, api_).send(kube::get("/version"), [this](const Result<Json>& answer) {
             if (answer) api_version_ = string_at(*answer, "/gitVersion");
-            next_version_.start(version_interval, [this] { ask_version(); });
+            doubt_version_by(monotonic_now() + (answer ? version_lifetime : 0ms));
             report();
+        });
+    }
+
+    // A warning may rest on the version of an apiserver that has since been upgraded.
+    void doubt_version_by(Instant due) {
+        next_version_.start(version_interval, [this, due] {
+            const bool warns = !skew_warning(api_version_, nodes_.kubelet_versions()).empty();
+            warns || monotonic_now() >= due ? ask_version() : doubt_version_by(due);
         });
     }
 

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "supervisor/base/log.hpp"
+#include "supervisor/io/heap_trimmer.hpp"
 #include "units/addons/helper.hpp"
 #include "units/cli/commands.hpp"
 #include "units/images/helper.hpp"
@@ -20,6 +21,7 @@ Result<> run_helper(const Strings& arguments) {
     const Json config = TRY(read_json_file<Json>(arguments[1]));
     log::show_debug(json_at(config, "/debug") == true);
     io::Loop loop;
+    const io::HeapTrimmer trimmer(loop);
     const auto reporter = TRY(io::Reporter::listen(loop, string_at(config, "/report_socket")));
     return helpers.at(arguments[0])(loop, *reporter, config);
 }

@@ -28,7 +28,7 @@ Unit balancer_unit(const Node& node, const Balancer& balancer) {
             .inherit_environment = false,
             .files = {{.path = list, .content = proxy::format_backend_list(balancer.backends), .live = true}},
             .needs = node.needs_roster(),
-            .probe = Probe{.check = ReportProbe{socket}, .interval = 1s},
+            .probe = Probe{.check = ReportProbe{socket}, .interval = report_interval},
             .is_helper = true,
             .explained_by = {balancer.noun}};  // the unit of the local backend, where there is one
 }

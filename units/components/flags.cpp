@@ -50,10 +50,11 @@ Endpoint reachable_locally(Endpoint listener) {
     return listener;
 }
 
-std::optional<Probe> health_probe(const HttpProbe& check) {
+std::optional<Probe> health_probe(HttpProbe check) {
     if (check.endpoint.port == 0) return std::nullopt;
+    check.connection_lifetime = 2min;  // handshakes would be half of an idle supervisor's work
     // Longer than the components' own 2 s checks of etcd, so that their answer is heard.
-    return Probe{.check = check, .timeout = 5s};
+    return Probe{.check = std::move(check), .timeout = 5s};
 }
 
 std::string kubernetes_advice(std::string_view program) {

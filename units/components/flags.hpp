@@ -40,7 +40,7 @@ private:
 Endpoint reachable_locally(Endpoint listener);
 
 // With no probe where the user has turned the listener off.
-std::optional<Probe> health_probe(const HttpProbe& check);
+std::optional<Probe> health_probe(HttpProbe check);
 
 // Such as "10.42.0.0/16,fd00:42::/56".
 template <class Address>

@@ -87,7 +87,7 @@ Unit Node::helper(const std::string& helper_name, const Json& config) const {
             .command = {host.executable, "helper", helper_name, path},
             .inherit_environment = false,
             .files = {{path, to_text(content, 2)}},
-            .probe = Probe{.check = ReportProbe{socket}, .interval = 1s},
+            .probe = Probe{.check = ReportProbe{socket}, .interval = report_interval},
             .is_helper = true};
 }
 

@@ -13,6 +13,7 @@
 namespace blackstart {
 
 constexpr uint16_t etcd_proxy_port = 6445;
+constexpr Duration report_interval = 15s;  // only finds a helper that hangs: one that has news says so
 constexpr const char* kubeconfig_context = "default";
 
 // All that a component may know when it describes itself.

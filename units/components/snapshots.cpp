@@ -49,7 +49,6 @@ Unit etcd_upkeep_unit(const Node& node) {
     Unit unit = node.helper(upkeep_name, snapshot_config(node));
     unit.files.push_back(snapshot_config_file(node));
     if (!has_serving_seat(node)) unit.needs = {missing_fact("a full member of etcd on this node", "etcd")};
-    if (unit.probe) unit.probe->interval = 5s;
     return unit;
 }
 

@@ -1,7 +1,5 @@
 #include "units/facts/facts.hpp"
 
-#include <numeric>
-
 namespace blackstart {
 namespace {
 
@@ -9,12 +7,6 @@ template <class Fact>
 std::optional<Fact> known(const Paths& paths, const std::optional<Fact>& before = {}) {
     auto fact = load_fact<Fact>(paths);
     return fact && *fact != Fact{} ? std::optional(std::move(*fact)) : before;
-}
-
-// FNV-1a. Unlike std::hash it is the same in every release, so an upgrade restarts nothing.
-std::string mark_of(std::string_view content) {
-    const auto mix = [](uint64_t hash, unsigned char byte) { return (hash ^ byte) * 0x100000001b3U; };
-    return fmt::format("{:016x}", std::accumulate(content.begin(), content.end(), uint64_t{0xcbf29ce484222325U}, mix));
 }
 
 bool is_whole_certificate(const Result<std::string>& pem) {
@@ -39,7 +31,7 @@ Facts load_facts(const Paths& paths, const Facts& before) {
         const bool for_etcd = identity == Identity::etcd_client || identity == Identity::etcd_serving;
         if (!(for_etcd ? trusts_etcd : trusts_api)) continue;
         const auto pem = read_file(paths.identity(identity).certificate);
-        if (is_whole_certificate(pem)) facts.certificates[identity] = mark_of(*pem);
+        if (is_whole_certificate(pem)) facts.certificates[identity] = change_mark(*pem);
     }
     return facts;
 }

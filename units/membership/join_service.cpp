@@ -30,7 +30,7 @@ Result<> JoinService::route(const io::HttpRequest& request, const Caller& caller
         respond(json_response({{"authority", member_.enrolment->server_authority}}));
         return {};
     }
-    const Visitor visitor = TRY(identify(caller));
+    const Visitor visitor = TRY(identify(caller, request.target == enrol_path));
     if (request.target == enrol_path) return enrol(TRY(request_body<EnrolRequest>(request)), visitor, respond);
     if (request.target == roster_path)
         return follow_roster(TRY(request_body<RosterRequest>(request)), visitor, respond);
@@ -52,16 +52,18 @@ Result<> JoinService::route(const io::HttpRequest& request, const Caller& caller
     return {};
 }
 
-Result<JoinService::Visitor> JoinService::identify(const Caller& caller) const {
+Result<JoinService::Visitor> JoinService::identify(const Caller& caller, bool enrols) const {
     const auto public_key = caller.certificate ? caller.certificate->public_key() : fail("");
     if (!public_key) return refuse(refusal::unauthorised, "show a certificate of this node's key");
     Visitor visitor{.key = public_key->fingerprint(), .token = caller.token};
     if (member_.registry->removed.contains(visitor.key)) return refuse(refusal::removed, "this node was removed");
 
-    // A server that was off when a node joined knows it by this alone. Dates do not matter: the key is the identity.
-    const auto authority = certs::Certificate::from_pem(member_.secrets->pem_of(Authority::node).certificate);
-    if (authority && caller.certificate->signed_by(*authority)) visitor.certified = caller.certificate->subject();
     const NodeRecord* known = find_by_key(*member_.registry, visitor.key);
+    // A server that was off when a node joined knows it by this alone. Dates do not matter: the key is the identity.
+    if (!known || enrols) {
+        const auto authority = certs::Certificate::from_pem(member_.secrets->pem_of(Authority::node).certificate);
+        if (authority && caller.certificate->signed_by(*authority)) visitor.certified = caller.certificate->subject();
+    }
     visitor.member = known || visitor.certified;
     visitor.server = known
                          ? known->server
@@ -137,7 +139,7 @@ Result<> JoinService::follow_roster(const RosterRequest& request, const Visitor&
     if (!visitor.member) return refuse(refusal::unauthorised, "this node's key is unknown here");
     if (visitor.server) TRY(member_.learn(request.own));
     if (!request.wait || member_.roster->version > request.known) {
-        respond(roster_response(key));
+        respond(roster_response());
         return {};
     }
     // A node polls once at a time, so whoever still hears this is another machine.
@@ -152,8 +154,7 @@ Result<> JoinService::follow_roster(const RosterRequest& request, const Visitor&
     return {};
 }
 
-io::HttpResponse JoinService::roster_response(const std::string& key) const {
-    if (member_.registry->removed.contains(key)) return refusal_response({"this node was removed", refusal::removed});
+io::HttpResponse JoinService::roster_response() const {
     // Our own time, not one that we have heard: servers would hand a wild one back and forth for ever.
     const SigningTerms terms{member_.world.calendar_time().time_since_epoch().count(),
                              member_.config.certificate_seconds,
@@ -163,12 +164,17 @@ io::HttpResponse JoinService::roster_response(const std::string& key) const {
 
 void JoinService::step() {
     const Instant now = member_.world.now();
+    std::optional<io::HttpResponse> for_all;
     std::erase_if(polls_, [&](const auto& entry) {
         const LongPoll& poll = entry.second;
-        const bool over = poll.deadline <= now || member_.roster->version > poll.known ||
-                          member_.registry->removed.contains(entry.first);
-        if (over) poll.respond(roster_response(entry.first));
-        return over;
+        if (member_.registry->removed.contains(entry.first)) {
+            poll.respond(refusal_response({"this node was removed", refusal::removed}));
+            return true;
+        }
+        if (now < poll.deadline && member_.roster->version <= poll.known) return false;
+        if (!for_all) for_all = roster_response();
+        poll.respond(*for_all);
+        return true;
     });
     rest(polls_.empty() ? 1h : 2s);
 }

@@ -41,11 +41,11 @@ private:
 
     void step() override;
     Result<> route(const io::HttpRequest& request, const Caller& caller, const Respond& respond);
-    Result<Visitor> identify(const Caller& caller) const;
+    Result<Visitor> identify(const Caller& caller, bool enrols) const;
     Result<> enrol(EnrolRequest request, const Visitor& visitor, const Respond& respond);
     Result<Json> enrol_answer(const EnrolRequest& request, Proof proof, const std::string& unrecorded);
     Result<> follow_roster(const RosterRequest& request, const Visitor& visitor, const Respond& respond);
-    io::HttpResponse roster_response(const std::string& key) const;
+    io::HttpResponse roster_response() const;
 
     Ledger& ledger_;
     Remover& remover_;

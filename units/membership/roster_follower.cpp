@@ -13,6 +13,7 @@ void RosterFollower::step() {
     auto call = member_.join_call(roster_path, RosterRequest{own.version, wait, server ? own : Roster{}});
     if (!call) return retry(call.error().message);
     call->deadline = in_touch_ ? 45s : 10s;
+    call->is_poll = true;
 
     const auto attempt = [this, call = *call](const Endpoint& address, const Then<>& then) {
         // These must show while the next server holds the poll.

@@ -29,6 +29,7 @@ struct JoinCall {
     std::string authority{};           // PEM. Empty: the token's pre-shared key vouches for the server instead
     std::string certificate{}, key{};  // PEM
     std::optional<TokenKeys> token{};  // with an authority, it is proven
+    bool is_poll = false;              // one at a time, with no token; the next may use the same connection
 };
 
 // All that the membership logic touches outside itself, so that a test can stand in for the clock, the disk and the

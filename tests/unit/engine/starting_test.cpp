@@ -130,6 +130,20 @@ TEST_CASE("probes are quick at first, then slow down, and relax once they pass")
     CHECK(last_gap("well") == 5s);
 }
 
+TEST_CASE("news brings one probe at once, even where it comes during another") {
+    World world;
+    world.apply({probed("a")});
+    world.pass(1s);
+    world.observer = [&](const Action& action) {
+        if (action.kind == Action::Kind::probe && world.did("probe").size() == 1) world.engine.has_news("a");
+    };
+    world.engine.has_news("a");
+    world.settle();
+    CHECK(world.did("probe").size() == 3);
+    world.pass(4s);
+    CHECK(world.did("probe").size() == 3);
+}
+
 TEST_CASE("only a minute of silence from a unit that was ready restarts it") {
     World world;
     Unit patient = probed("patient");

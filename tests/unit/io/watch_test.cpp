@@ -37,6 +37,24 @@ TEST_CASE("a reporter answers in one line") {
     CHECK(ask() == "ready\n");
 }
 
+TEST_CASE("a reporter touches its socket when its problem or its warning changes") {
+    const ScratchFolder scratch;
+    io::Loop loop;
+    const auto reporter = must(io::Reporter::listen(loop, scratch / "report"));
+    int touches = 0;
+    const io::FolderWatch watch(
+        loop, scratch.path(), [&] { ++touches; }, io::FolderWatch::Change::touch);
+    reporter->report("");
+    run_until(loop, [&] { return touches == 1; });
+    reporter->report("", "a warning");
+    run_until(loop, [&] { return touches == 2; });
+
+    const auto long_ago = std::filesystem::file_time_type::clock::now() - 1h;
+    std::filesystem::last_write_time(scratch / "report", long_ago);
+    reporter->report("", "a warning");
+    CHECK((std::filesystem::last_write_time(scratch / "report") < long_ago + 1min));
+}
+
 TEST_CASE("an empty authority file does not turn verification off") {
     const ScratchFolder scratch;
     must(write_file(scratch / "ca.crt", ""));

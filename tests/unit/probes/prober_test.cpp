@@ -1,5 +1,7 @@
 #include "supervisor/probes/prober.hpp"
 
+#include <list>
+
 #include "certs/certificate.hpp"
 #include "supervisor/io/http_server.hpp"
 #include "supervisor/io/reporter.hpp"
@@ -64,6 +66,35 @@ TEST_CASE_FIXTURE(Bench, "an HTTP probe passes on its status, and otherwise says
     CHECK(ask(probe) == "passed");
     response = {};
     CHECK(ask(probe) == failed + "HTTP 200");
+}
+
+TEST_CASE_FIXTURE(Bench, "a connection is kept only where the probe allows it, and while it passes") {
+    Fd socket = listening();
+    HttpProbe probe{endpoint_of(socket)};
+    int status = 200;
+    std::list<std::optional<io::Stream>> connections;
+    const io::Listener listener(loop, std::move(socket), [&](Fd accepted) {
+        auto& stream = connections.emplace_back();
+        const auto answer = [&](std::string_view) {
+            stream->write(fmt::format("HTTP/1.1 {} \r\nContent-Length: 0\r\n\r\n", status));
+        };
+        stream.emplace(loop, std::move(accepted), io::Stream::Handlers{.on_data = answer});
+    });
+    const auto connections_for_two = [&] {
+        const size_t before = connections.size();
+        for (int turn = 0; turn < 2; ++turn) CHECK((ask(probe) == "passed") == (status == 200));
+        return connections.size() - before;
+    };
+    CHECK(connections_for_two() == 2);
+    probe.connection_lifetime = 1h;
+    CHECK(connections_for_two() == 1);
+    connections.back().reset();
+    CHECK(connections_for_two() == 1);
+    probe.target = "/other";
+    CHECK(connections_for_two() == 1);
+    status = 500;
+    CHECK(connections_for_two() == 1);
+    CHECK(connections_for_two() == 2);
 }
 
 TEST_CASE_FIXTURE(Bench, "a port that is closed, or that never answers, is silent") {

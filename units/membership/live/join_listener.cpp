@@ -1,20 +1,16 @@
 #include "units/membership/live/join_listener.hpp"
 
-#include <sys/resource.h>
-
 #include "certs/crypto.hpp"
+#include "supervisor/base/descriptor_limit.hpp"
 
 namespace blackstart::membership {
 namespace {
 
 // One long-poll for each node of the largest cluster that Kubernetes supports, and as many again.
 size_t raise_connection_limit() {
-    constexpr rlim_t wanted = 10000, for_other_uses = 128;
-    rlimit files{};
-    ::getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = std::max(files.rlim_cur, std::min(files.rlim_max, wanted + for_other_uses));
-    ::setrlimit(RLIMIT_NOFILE, &files);
-    return std::min(wanted, files.rlim_cur - std::min(files.rlim_cur / 2, for_other_uses));
+    constexpr size_t wanted = 10000, for_other_uses = 128;
+    const size_t files = raise_descriptor_limit();
+    return std::min(wanted, files - std::min(files / 2, for_other_uses));
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ namespace blackstart::membership {
 namespace {
 
 constexpr Duration connect_timeout = 2s;
+constexpr Duration handshake_deadline = 10s;
 constexpr Duration etcd_deadline = 5s;
 
 Result<Json> etcd_answer(const io::HttpResponse& response) {
@@ -31,6 +32,17 @@ Error with_own_date(Error error) {
         "clock that is wrong",
         fmt::gmtime(wall_now().time_since_epoch().count()));
     return error;
+}
+
+io::HttpClient::Options join_client_options(const io::TlsContext& context) {
+    return {.tls = context,
+            .server_name = std::string(join_service_name),
+            .connect_timeout = connect_timeout,
+            .host_silence = 9s};
+}
+
+io::HttpRequest join_request(const JoinCall& call) {
+    return {"POST", std::string(call.path), {{"content-type", "application/json"}}, to_text(call.body)};
 }
 
 struct JoinExchange {
@@ -125,7 +137,24 @@ void LiveWorld::check_apiserver(const Endpoint& endpoint, Then<> then) {
     });
 }
 
+// A handshake costs a server many times what an answer does.
+void LiveWorld::poll_server(const Endpoint& server, const JoinCall& call, const Then<io::HttpResponse>& then) {
+    const io::TlsPem pem{call.authority, call.certificate, call.key};
+    if (!poller_ || poller_->endpoint() != server || pem != poller_pem_) {
+        const auto context = io::TlsContext::client(pem);
+        if (!context) return after(0ms, [then, error = context.error()] { then(Failure(error)); });
+        poller_.emplace(loop_, server, join_client_options(*context));
+        poller_pem_ = pem;
+    }
+    const auto ask = [this, call, then](const Result<>& connected) {
+        if (!connected) return then(Failure(with_own_date(connected.error())));
+        poller_->send(join_request(call), call.deadline, then);
+    };
+    poller_->tls_session() ? ask({}) : poller_->connect(handshake_deadline, ask);
+}
+
 void LiveWorld::call_server(const Endpoint& server, const JoinCall& call, Then<io::HttpResponse> then) {
+    if (call.is_poll && !call.authority.empty()) return poll_server(server, call, then);
     const auto held = hold<JoinExchange>();
     JoinExchange& exchange = held.first->emplace();
     const auto finish = [release = held.second, then](Result<io::HttpResponse> outcome) {
@@ -141,20 +170,14 @@ void LiveWorld::call_server(const Endpoint& server, const JoinCall& call, Then<i
     }();
     if (!context) return after(0ms, [finish, error = context.error()] { finish(Failure(error)); });
 
-    io::HttpClient& client =
-        exchange.client.emplace(loop_, server,
-                                io::HttpClient::Options{.tls = *context,
-                                                        .server_name = std::string(join_service_name),
-                                                        .connect_timeout = connect_timeout,
-                                                        .host_silence = 9s});
-    client.connect(10s, [&client, call, pre_shared, finish](const Result<>& connected) {
+    io::HttpClient& client = exchange.client.emplace(loop_, server, join_client_options(*context));
+    client.connect(handshake_deadline, [&client, call, pre_shared, finish](const Result<>& connected) {
         if (pre_shared &&
             (connected ? !used_pre_shared_key(client.tls_session()) : connected.error().message == "wrong CA")) {
             return finish(fail("wrong token"));
         }
         if (!connected) return finish(Failure(with_own_date(connected.error())));
-        io::HttpRequest request{
-            "POST", std::string(call.path), {{"content-type", "application/json"}}, to_text(call.body)};
+        io::HttpRequest request = join_request(call);
         if (call.token && !pre_shared) {
             const auto proof = token_proof(client.tls_session(), *call.token);
             if (!proof) return finish(Failure(proof.error()));

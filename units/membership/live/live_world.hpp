@@ -38,11 +38,14 @@ private:
     template <class Operation>
     std::pair<std::optional<Operation>*, std::function<void()>> hold();
 
+    void poll_server(const Endpoint& server, const JoinCall& call, const Then<io::HttpResponse>& then);
     Result<std::shared_ptr<io::HttpClient>> etcd_client(const Endpoint& member);
 
     io::Loop& loop_;
     Paths paths_;
     std::map<std::string, TokenKeys> token_keys_;
+    io::TlsPem poller_pem_;
+    std::optional<io::HttpClient> poller_;
     io::TlsPem etcd_pem_;
     std::optional<io::TlsContext> etcd_tls_;
     std::map<Endpoint, std::shared_ptr<io::HttpClient>> idle_etcd_clients_;
