@@ -40,8 +40,4 @@ bool Certificate::signed_by(const Certificate& authority) const {
     return signed_by_it;
 }
 
-bool renewal_due(const Certificate& certificate, WallTime now, Duration lifetime) {
-    return certificate.not_after() - now < lifetime / 3;
-}
-
 }  // namespace blackstart::certs

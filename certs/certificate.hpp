@@ -56,7 +56,4 @@ Result<Certificate> self_signed(const std::string& common_name, const PrivateKey
 // When this program was built (SOURCE_DATE_EPOCH, where set): the real time cannot be earlier.
 WallTime build_time();
 
-// True once under a third of the lifetime remains.
-bool renewal_due(const Certificate& certificate, WallTime now, Duration lifetime);
-
 }  // namespace blackstart::certs

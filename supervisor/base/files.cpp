@@ -92,6 +92,14 @@ Result<> move_path(const Path& from, const Path& to) {
     return sync_folder(folder_of(to));
 }
 
+Path running_program(const Path& link) {
+    constexpr std::string_view replaced = " (deleted)";
+    std::error_code ignored;
+    std::string path = std::filesystem::read_symlink(link, ignored);
+    if (path.ends_with(replaced)) path.resize(path.size() - replaced.size());
+    return path;
+}
+
 bool path_exists(const Path& path) {
     return ::access(path.c_str(), F_OK) == 0;
 }

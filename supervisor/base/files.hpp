@@ -34,6 +34,9 @@ Result<> make_folders(const Path& path, mode_t mode = 0755);
 // Renames durably.
 Result<> move_path(const Path& from, const Path& to);
 
+// Where this process's program is, or was until an upgrade replaced it. Links are resolved.
+Path running_program(const Path& link = "/proc/self/exe");
+
 bool path_exists(const Path& path);
 
 // Sorted by name. A missing folder is empty.

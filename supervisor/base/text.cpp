@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdint>
 #include <numeric>
+#include <set>
 
 namespace blackstart {
 
@@ -62,6 +64,35 @@ std::string printable(std::string_view text) {
         }
     }
     return shown;
+}
+
+std::string shell_word(std::string_view text) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) || std::string_view("%+,-./:=@_").find(char(letter)) != std::string_view::npos;
+    };
+    if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+    std::string quoted = "'";
+    for (const char letter : printable(text)) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+    return quoted + "'";
+}
+
+std::vector<char*> c_strings(const Strings& strings) {
+    std::vector<char*> pointers;
+    pointers.reserve(strings.size() + 1);
+    for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+std::string sum_up(const Strings& problems) {
+    constexpr size_t most_shown = 4;
+    std::set<std::string> distinct;
+    Strings shown;
+    for (const std::string& problem : problems) {
+        if (!problem.empty() && distinct.insert(problem).second && shown.size() < most_shown) shown.push_back(problem);
+    }
+    if (distinct.size() > most_shown) shown.push_back(fmt::format("and {} more", distinct.size() - most_shown));
+    return printable(join(shown, "; "));
 }
 
 }  // namespace blackstart

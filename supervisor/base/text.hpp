@@ -25,6 +25,15 @@ std::string change_mark(std::string_view bytes);
 // One line that is safe for a terminal or a log: control characters become visible escapes.
 std::string printable(std::string_view text);
 
+// Quoted where it must be, so that a line that we print for pasting means to a shell what it means to us.
+std::string shell_word(std::string_view text);
+
+// As exec takes them, with a null at the end. They point into `strings`.
+std::vector<char*> c_strings(const Strings& strings);
+
+// The first few problems, as one line. Empty ones and repeats do not count.
+std::string sum_up(const Strings& problems);
+
 // The whole text must be the number.
 template <class Integer>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {

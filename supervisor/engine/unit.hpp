@@ -21,7 +21,7 @@ struct HttpProbe {
     bool tls = false;
     Path authority{}, certificate{}, key{};  // with no authority the server is not verified
     int expected_status = 0;                 // 0: any 2xx
-    Duration connection_lifetime{};          // while it passes, so long may go by without a new handshake
+    Duration connection_lifetime{};          // for so long, one connection may carry the probes
 
     bool operator==(const HttpProbe&) const = default;
 };

@@ -28,10 +28,8 @@ Result<> run_errand(Duration limit, const std::function<int()>& work) {
     return {};
 }
 
-Result<> run_program(Duration limit, Strings command) {
-    std::vector<char*> words;
-    for (auto& word : command) words.push_back(word.data());
-    words.push_back(nullptr);
+Result<> run_program(Duration limit, const Strings& command) {
+    const std::vector<char*> words = c_strings(command);
     const auto execute = [&] {
         sigset_t none;
         sigemptyset(&none);

@@ -13,6 +13,6 @@ namespace blackstart::host {
 Result<> run_errand(Duration limit, const std::function<int()>& work);
 
 // Its output goes where ours does.
-Result<> run_program(Duration limit, Strings command);
+Result<> run_program(Duration limit, const Strings& command);
 
 }  // namespace blackstart::host

@@ -146,7 +146,7 @@ void Prober::finish_after(Duration delay, const ProbeResult& result) {
 
 void Prober::finish(const ProbeResult& result) {
     const Callback callback = std::exchange(callback_, nullptr);
-    if (result.kind != ProbeResult::Kind::passed || monotonic_now() >= http_expires_) http_.reset();
+    if (monotonic_now() >= http_expires_) http_.reset();
     cancel();
     callback(result);
 }

@@ -3,7 +3,9 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "supervisor/base/result.hpp"
 
@@ -18,9 +20,19 @@ struct ProcessIdentity {
     bool operator==(const ProcessIdentity&) const = default;
 };
 
+// From /proc/PID/stat.
+struct ProcessStat {
+    bool running = false;  // a zombie is not
+    uint64_t start_ticks = 0;
+    pid_t parent = 0;
+};
+
+std::optional<ProcessStat> parse_process_stat(std::string_view line);  // allocates nothing
+Result<ProcessStat> read_process_stat(pid_t pid);
+
 Result<ProcessIdentity> identify_process(pid_t pid);
 
-bool is_running(pid_t pid);  // a zombie is not
+bool is_running(pid_t pid);
 pid_t parent_of(pid_t pid);  // 0 where it is gone
 
 // The kernel's boot id, and when PID 1 started: a container boots many times under one kernel.

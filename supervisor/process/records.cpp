@@ -7,6 +7,7 @@
 
 #include <cstdio>
 #include <thread>
+#include <tuple>
 
 #include "supervisor/base/json.hpp"
 #include "supervisor/base/log.hpp"
@@ -113,15 +114,20 @@ std::vector<UnitRecord> Records::load() {
     return records;
 }
 
+Result<> Records::make_folder() const {
+    if (::mkdir(folder_.c_str(), 0700) != 0 && errno != EEXIST) return fail_errno("create {}", folder_);
+    return {};
+}
+
 // Atomic but, unlike write_file(), not synced: a power cut ends the processes too, and a start must not wait for a
 // disk.
 Result<> Records::write(const UnitRecord& record) const {
-    if (::mkdir(folder_.c_str(), 0700) != 0 && errno != EEXIST) return fail_errno("create {}", folder_);
-    const Path file = file_of(record.memory.name), draft = folder_ / "draft";
-    const Fd fd(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
+    TRY(make_folder());
+    const Path file = file_of(record.memory.name);
+    const Fd fd(::open(draft().c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
     if (!fd) return fail_errno("{}", file);
     TRY(with_context(file.native(), write_all(fd.get(), to_text(to_stored(record)))));
-    if (std::rename(draft.c_str(), file.c_str()) != 0) return fail_errno("{}", file);
+    if (std::rename(draft().c_str(), file.c_str()) != 0) return fail_errno("{}", file);
     return {};
 }
 
@@ -134,6 +140,15 @@ void Records::save(const UnitRecord& record) {
     } else if (unwritten_.insert(name).second) {
         log::warning("{}: cannot be adopted until its record is written: {}", name, written.error().message);
     }
+}
+
+SelfRecord Records::entrust(const UnitRecord& record) {
+    std::ignore = make_folder();
+    saved_[record.memory.name] = {};  // what the file holds is no longer known
+    Json fields = to_stored(record);
+    fields.erase("pid");
+    fields.erase("start_ticks");
+    return {draft(), file_of(record.memory.name), to_text(fields).substr(1)};
 }
 
 void Records::remove(const std::string& name) {

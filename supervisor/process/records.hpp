@@ -9,6 +9,7 @@
 #include "supervisor/base/files.hpp"
 #include "supervisor/engine/events.hpp"
 #include "supervisor/process/identity.hpp"
+#include "supervisor/process/self_record.hpp"
 
 namespace blackstart {
 
@@ -38,11 +39,14 @@ public:
 
     // A record that cannot be written is kept for flush(): a full disk must not stop a unit.
     void save(const UnitRecord& record);
+    SelfRecord entrust(const UnitRecord& record);  // to a child that is about to be made; save() must follow
     void remove(const std::string& name);
     Result<> flush();
 
 private:
     Path file_of(const std::string& name) const { return folder_ / (name + ".json"); }
+    Path draft() const { return folder_ / "draft"; }
+    Result<> make_folder() const;
     Result<> write(const UnitRecord& record) const;
 
     Path folder_;

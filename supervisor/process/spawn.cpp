@@ -2,26 +2,18 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
+#include <tuple>
 
 #include "supervisor/base/descriptor_limit.hpp"
 #include "supervisor/base/fd.hpp"
 
 namespace blackstart {
 namespace {
-
-std::vector<char*> pointers_to(const Strings& strings) {
-    std::vector<char*> pointers;
-    pointers.reserve(strings.size() + 1);
-    for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
-    pointers.push_back(nullptr);
-    return pointers;
-}
 
 // While it lives, no handler of ours can run in a new child.
 class BlockedSignals {
@@ -50,7 +42,7 @@ constexpr int child_channel = 3;
 
 [[noreturn]] void give_up(int channel, SpawnStep step) {
     const SpawnFailure failure{step, errno};
-    ::send(channel, &failure, sizeof failure, MSG_NOSIGNAL);
+    std::ignore = ::write(channel, &failure, sizeof failure);
     ::_exit(127);
 }
 
@@ -60,9 +52,19 @@ bool become(const Account& account) {
            ::setuid(account.user) == 0;
 }
 
-// Another thread may have held any lock at the fork, so this makes system calls only.
-[[noreturn]] void run_child(const SpawnSpec& spec, char** arguments, char** environment, int output, int channel) {
+struct Launch {
+    const SpawnSpec& spec;
+    const SelfRecord* record;
+    std::vector<char*> arguments, environment;
+    int output, channel;
+};
+
+// It shares our memory, or a copy in which another thread may hold any lock. So it makes system calls only.
+[[noreturn, gnu::noinline]] void run_child(const Launch& launch) {
+    const SpawnSpec& spec = launch.spec;
+    const int output = launch.output, channel = launch.channel;
     ::setsid();
+    if (launch.record) launch.record->store();
     const int input = ::open("/dev/null", O_RDONLY);
     if (input < 0 || ::dup2(output, STDOUT_FILENO) < 0 || ::dup2(output, STDERR_FILENO) < 0 ||
         ::dup2(input, STDIN_FILENO) < 0 || ::dup2(channel, child_channel) < 0) {
@@ -72,16 +74,23 @@ bool become(const Account& account) {
     ::closefrom(child_channel + 1);
     for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);  // exec keeps what is ignored
     restore_descriptor_limit();
-    char go = 0;
-    if (::read(child_channel, &go, 1) != 1) ::_exit(127);
-
     if (spec.account && !become(*spec.account)) give_up(child_channel, SpawnStep::account);
     if (!spec.directory.empty() && ::chdir(spec.directory.c_str()) != 0) give_up(child_channel, SpawnStep::directory);
     sigset_t none;
     ::sigemptyset(&none);
     ::sigprocmask(SIG_SETMASK, &none, nullptr);
-    ::execve(spec.program.c_str(), arguments, environment);
+    ::execve(spec.program.c_str(), launch.arguments.data(), launch.environment.data());
     give_up(child_channel, SpawnStep::exec);
+}
+
+// vfork copies no page tables, so a start costs the same however many units we hold. A child that changes its user
+// gets a copy, as glibc would change that of our threads too.
+[[gnu::noinline]] pid_t make_child(const Launch& launch) {
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    const pid_t pid = launch.spec.account ? ::fork() : ::vfork();
+    if (pid == 0) run_child(launch);
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    return pid;
 }
 
 Failure explain_failure(const SpawnSpec& spec, const SpawnFailure& failure) {
@@ -107,33 +116,28 @@ Failure explain_failure(const SpawnSpec& spec, const SpawnFailure& failure) {
 }  // namespace
 
 // Not uv_spawn: that has no hook before exec, and it reaps for itself.
-Result<pid_t> spawn(const SpawnSpec& spec, int output, const std::function<void(pid_t)>& on_forked) {
-    auto arguments = pointers_to(spec.arguments);
-    auto environment = pointers_to(spec.environment);
+Result<pid_t> spawn(const SpawnSpec& spec, int output, const SelfRecord* record) {
     std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return fail_errno("cannot fork");
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot fork");
     const Fd ours(ends[0]);
-    Fd theirs(ends[1]);
     pid_t pid = 0;
     {
+        const Fd theirs(ends[1]);
+        const Launch launch{spec, record, c_strings(spec.arguments), c_strings(spec.environment), output, theirs.get()};
         const BlockedSignals blocked;
-        pid = ::fork();
-        if (pid == 0) run_child(spec, arguments.data(), environment.data(), output, theirs.get());
+        pid = make_child(launch);
         if (pid < 0) return fail_errno("cannot fork");
     }
-    theirs.reset();
-    if (on_forked) on_forked(pid);
-    ::send(ours.get(), "g", 1, MSG_NOSIGNAL);
 
     // A successful exec closes the child's end.
     SpawnFailure failure;
-    if (TEMP_FAILURE_RETRY(::recv(ours.get(), &failure, sizeof failure, MSG_WAITALL)) != sizeof failure) return pid;
+    if (TEMP_FAILURE_RETRY(::read(ours.get(), &failure, sizeof failure)) != sizeof failure) return pid;
     TEMP_FAILURE_RETRY(::waitpid(pid, nullptr, 0));
     return explain_failure(spec, failure);
 }
 
 Error replace_process(const Path& program, const Strings& arguments) {
-    auto pointers = pointers_to(arguments);
+    auto pointers = c_strings(arguments);
     const bool was_raised = restore_descriptor_limit();
     ::execv(program.c_str(), pointers.data());
     Error error = fail_errno("cannot run {}", program).value();

@@ -2,12 +2,12 @@
 
 #include <sys/types.h>
 
-#include <functional>
 #include <optional>
 #include <vector>
 
 #include "supervisor/base/files.hpp"
 #include "supervisor/base/text.hpp"
+#include "supervisor/process/self_record.hpp"
 
 namespace blackstart {
 
@@ -28,10 +28,7 @@ struct SpawnSpec {
 
 // The only way in which we make a process. The child leads a session of its own, with default signals, no input,
 // `output` as its output and error, and no other descriptor. Returns once the program runs, or says why it does not.
-//
-// `on_forked` runs before the program does. Should we die before it has returned, the program never runs, so no
-// process can exist that it did not get to record.
-Result<pid_t> spawn(const SpawnSpec& spec, int output, const std::function<void(pid_t)>& on_forked = {});
+Result<pid_t> spawn(const SpawnSpec& spec, int output, const SelfRecord* record = nullptr);
 
 // Runs another program in this process, with our environment and signal mask. Returns only on failure.
 Error replace_process(const Path& program, const Strings& arguments);

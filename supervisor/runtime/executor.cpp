@@ -131,30 +131,36 @@ tl::expected<SpawnSpec, Obstacle> Executor::make_ready(const Unit& unit) {
     return std::move(*spec);
 }
 
-Result<pid_t> Executor::spawn_recorded(const Unit& unit, const SpawnSpec& spec, const std::string& digest) {
+Result<pid_t> Executor::spawn_recorded(const Unit& unit, const SpawnSpec& spec, const std::string& digest,
+                                       Instant now) {
     Tracked& tracked = tracked_[unit.name];
     tracked.remnant.reset();  // of a before_start that SIGKILL has not ended
     tracked.ports.started();
     const Fd output = logs_.open(unit.name);
-    auto pid = spawn(spec, output.get(), [&](pid_t forked) {
-        tracked.start_ticks = identify_process(forked).value_or(ProcessIdentity{}).start_ticks;
-        UnitMemory memory = engine_.memory(unit.name).value_or(UnitMemory{});
-        memory.pid = forked;
-        memory.digest = digest;
-        memory.started = monotonic_now();
-        if (!is_preparation_digest(digest)) ++memory.starts;
-        store(memory);
-    });
-    if (pid) tracked.child = std::make_unique<Child>(reaper_, *pid, exit_handler(unit.name));
+    UnitMemory memory = engine_.memory(unit.name).value_or(UnitMemory{});
+    memory.digest = digest;
+    memory.started = now;
+    if (!is_preparation_digest(digest)) ++memory.starts;
+    const SelfRecord record = records_.entrust(record_of(memory));
+    auto pid = spawn(spec, output.get(), &record);
+    if (!pid) {
+        store(unit.name);
+        return pid;
+    }
+    memory.pid = *pid;
+    tracked.start_ticks = read_process_stat(*pid).value_or(ProcessStat{}).start_ticks;
+    tracked.child = std::make_unique<Child>(reaper_, *pid, exit_handler(unit.name));
+    records_.save(record_of(memory));
     return pid;
 }
 
 void Executor::launch(const Unit& unit) {
     const auto spec = make_ready(unit);
     if (!spec) return engine_.blocked(unit.name, spec.error(), monotonic_now());
-    const auto pid = spawn_recorded(unit, *spec, definition_digest(unit));
-    if (!pid) return engine_.blocked(unit.name, {pid.error().message}, monotonic_now());
-    engine_.launched(unit.name, *pid, monotonic_now());
+    const Instant now = monotonic_now();
+    const auto pid = spawn_recorded(unit, *spec, definition_digest(unit), now);
+    if (!pid) return engine_.blocked(unit.name, {pid.error().message}, now);
+    engine_.launched(unit.name, *pid, now);
 }
 
 void Executor::prepare(const Unit& unit) {
@@ -162,8 +168,9 @@ void Executor::prepare(const Unit& unit) {
     if (const auto spec = make_ready(unit); !spec) return engine_.blocked(unit.name, spec.error(), monotonic_now());
     const Unit bare{.inherit_environment = false, .directory = unit.directory, .user = unit.user};
     const auto spec = surroundings_.prepare(bare, unit.before_start);
-    const auto pid = spec ? spawn_recorded(unit, *spec, preparation_digest(unit)) : Failure(spec.error());
-    if (pid) return engine_.preparing(unit.name, *pid, monotonic_now());
+    const Instant now = monotonic_now();
+    const auto pid = spec ? spawn_recorded(unit, *spec, preparation_digest(unit), now) : Failure(spec.error());
+    if (pid) return engine_.preparing(unit.name, *pid, now);
     note_preparation(unit.name, pid.error().message);
     engine_.preparation_skipped(unit.name);
 }
@@ -281,13 +288,16 @@ void Executor::announce(const Unit& unit, const Action& action) {
 }
 
 void Executor::store(const std::string& name) {
-    if (const auto memory = engine_.memory(name)) store(*memory);
+    const auto memory = engine_.memory(name);
+    if (!memory) return;
+    const UnitRecord record = record_of(*memory);
+    const bool worth_keeping = memory->starts > 0 || memory->pid != 0 || memory->stopped_by_hand;
+    worth_keeping ? records_.save(record) : records_.remove(name);
 }
 
-void Executor::store(const UnitMemory& memory) {
+UnitRecord Executor::record_of(const UnitMemory& memory) {
     const Tracked& tracked = tracked_[memory.name];
-    if (memory.starts == 0 && memory.pid == 0 && !memory.stopped_by_hand) return records_.remove(memory.name);
-    records_.save({memory, tracked.start_ticks, tracked.binary, logs_.file_of(memory.name)});
+    return {memory, tracked.start_ticks, tracked.binary, logs_.file_of(memory.name)};
 }
 
 bool Executor::signal(const std::string& name, int number) {

@@ -60,7 +60,7 @@ private:
 
     void perform(const Action& action);
     tl::expected<SpawnSpec, Obstacle> make_ready(const Unit& unit);
-    Result<pid_t> spawn_recorded(const Unit& unit, const SpawnSpec& spec, const std::string& digest);
+    Result<pid_t> spawn_recorded(const Unit& unit, const SpawnSpec& spec, const std::string& digest, Instant now);
     void launch(const Unit& unit);
     void prepare(const Unit& unit);
     void note_preparation(const std::string& name, const std::string& failure);
@@ -72,7 +72,7 @@ private:
     Child::Callback exit_handler(const std::string& name);
     std::string cause_of_death(const std::string& name);
     void on_exit(const std::string& name, const Exit& exit);
-    void store(const UnitMemory& memory);
+    UnitRecord record_of(const UnitMemory& memory);
 
     Engine& engine_;
     Reaper& reaper_;

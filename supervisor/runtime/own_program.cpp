@@ -13,10 +13,7 @@ Path own_program_path() {
     if (!started.starts_with("/proc/") && !started.starts_with("/dev/fd/")) {
         return std::filesystem::absolute(started, ignored);
     }
-    constexpr std::string_view replaced = " (deleted)";
-    std::string path = std::filesystem::read_symlink("/proc/self/exe", ignored);
-    if (path.ends_with(replaced)) path.resize(path.size() - replaced.size());
-    return path;
+    return running_program();
 }
 
 Strings own_command_line() {

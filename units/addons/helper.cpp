@@ -8,7 +8,6 @@
 #include "units/addons/manifests.hpp"
 #include "units/addons/node_keeper.hpp"
 #include "units/addons/version_skew.hpp"
-#include "units/kube/problems.hpp"
 
 namespace blackstart::addons {
 namespace {
@@ -86,7 +85,7 @@ private:
         add(bootstrap_->problems());
         add(nodes_.problems());
         add(manifests_.problems());
-        reporter_.report(kube::sum_up(all), skew_warning(api_version_, nodes_.kubelet_versions()));
+        reporter_.report(sum_up(all), skew_warning(api_version_, nodes_.kubelet_versions()));
     }
 
     io::Loop& loop_;

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "supervisor/io/folder_watch.hpp"
+#include "supervisor/io/tool.hpp"
 #include "units/addons/config.hpp"
-#include "units/kube/tool.hpp"
 
 namespace blackstart::addons {
 
@@ -34,7 +34,7 @@ private:
     Path folder_;
     Strings disable_, command_;
     std::function<void()> on_change_;
-    kube::Tool kubectl_;
+    io::Tool kubectl_;
     io::FolderWatch watch_;
     io::Timer rescan_, retry_;
     bool api_up_ = false;

@@ -31,15 +31,6 @@ Strings needed_units(const Unit& unit) {
     return names;
 }
 
-// So that a pasted line means to a shell what it means to us.
-std::string shell_word(const std::string& word) {
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) || std::strchr("%+,-./:=@_", c) != nullptr; };
-    if (!word.empty() && std::all_of(word.begin(), word.end(), is_plain)) return word;
-    std::string quoted = "'";
-    for (const char letter : printable(word)) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    return quoted + "'";
-}
-
 std::string setting_lines(const std::string& key, const ShownSetting& setting) {
     const Json value = shown_value(setting);
     const bool blank = value.is_string() ? value.get<std::string>().empty() : value.empty();

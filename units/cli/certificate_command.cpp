@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "supervisor/control/call.hpp"
+#include "units/cli/command_line.hpp"
 #include "units/cli/commands.hpp"
 #include "units/facts/data_format.hpp"
 #include "units/membership/inventory.hpp"
@@ -147,14 +148,7 @@ int certificate_main(const Strings& arguments) {
     app.add_subcommand("check", "List when each expires; exit 1 if any is overdue or damaged")
         ->add_flag("--json", options.as_json, "Print JSON");
     const CLI::App* rotate = app.add_subcommand("rotate", "Renew them all now; their keys stay");
-    try {
-        app.parse(Strings(arguments.rbegin(), arguments.rend()));
-    } catch (const CLI::ParseError& error) {
-        return app.exit(error) == 0 ? 0 : exit_bad_usage;
-    }
-    const auto outcome = run_certificate_command(options, rotate->parsed());
-    if (!outcome) fmt::print(stderr, "blackstart certificate: {}\n", printable(outcome.error().message));
-    return outcome ? 0 : 1;
+    return parse_and_run(app, arguments, [&] { return run_certificate_command(options, rotate->parsed()); });
 }
 
 }  // namespace blackstart

@@ -1,5 +1,6 @@
 #include "units/cli/local_server.hpp"
 
+#include "units/cli/command_line.hpp"
 #include "units/cli/commands.hpp"
 
 namespace blackstart {
@@ -24,20 +25,12 @@ int run_on_local_server(CLI::App& app, const Strings& arguments, const std::func
     app.require_subcommand(1);
     for (CLI::App* subcommand : app.get_subcommands({})) subcommand->fallthrough();
     app.add_option("--run-dir", run_dir, "The running server's run-dir")->envname("BLACKSTART_RUN_DIR");
-    try {
-        app.parse(Strings(arguments.rbegin(), arguments.rend()));
-    } catch (const CLI::ParseError& error) {
-        return app.exit(error) == 0 ? 0 : exit_bad_usage;
-    }
-
-    const auto outcome = [&]() -> Result<> {
+    return parse_and_run(app, arguments, [&]() -> Result<> {
         LocalServer server(
             TRY(with_context("run this as root on a running server",
                              read_json_file<MembershipConfig>(Paths{.run = run_dir}.generated("membership.json")))));
         return work(server);
-    }();
-    if (!outcome) fmt::print(stderr, "{}: {}\n", app.get_name(), printable(outcome.error().message));
-    return outcome ? 0 : 1;
+    });
 }
 
 }  // namespace blackstart

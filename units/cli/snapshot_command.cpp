@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/chrono.h>
 
+#include "units/cli/command_line.hpp"
 #include "units/cli/commands.hpp"
 #include "units/components/snapshots.hpp"
 #include "units/facts/data_format.hpp"
@@ -139,19 +140,12 @@ int etcd_snapshot_main(const Strings& arguments) {
     list->add_flag("--verify", words.verify, "Read each one, and exit 1 if any is damaged");
     const CLI::App* prune = app.add_subcommand("prune", "Remove this node's oldest snapshots of one --name");
     app.add_subcommand("delete", "Remove these snapshots")->add_option("FILE", words.doomed)->required();
-    try {
-        app.parse(Strings(arguments.rbegin(), arguments.rend()));
-    } catch (const CLI::ParseError& error) {
-        return app.exit(error) == 0 ? 0 : exit_bad_usage;
-    }
-
-    const auto outcome = config_for(words).and_then([&](const SnapshotConfig& config) {
+    return parse_and_run(app, arguments, [&]() -> Result<> {
+        const SnapshotConfig config = TRY(config_for(words));
         if (save->parsed()) return save_on_demand(config, words);
         if (list->parsed()) return show_snapshots(config, words);
         return prune->parsed() ? prune_on_demand(config, words) : delete_snapshots(config, words);
     });
-    if (!outcome) fmt::print(stderr, "{}: {}\n", app.get_name(), printable(outcome.error().message));
-    return outcome ? 0 : 1;
 }
 
 }  // namespace blackstart

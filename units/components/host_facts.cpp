@@ -18,12 +18,9 @@
 namespace blackstart {
 namespace {
 
-// Read once: after an upgrade has replaced the file, the link ends in " (deleted)".
+// Read once, as the link follows a file that is moved aside.
 const Path& own_program() {
-    static const Path path = [] {
-        std::error_code ignored;
-        return std::filesystem::read_symlink("/proc/self/exe", ignored);
-    }();
+    static const Path path = running_program();
     return path;
 }
 

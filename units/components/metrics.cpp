@@ -28,7 +28,7 @@ void add_metrics_unit(const Node& node, std::vector<Unit>& units) {
         config.snapshots_scheduled = !snapshots.schedule.empty();
     }
     Unit& unit = units.emplace_back(node.helper("metrics", config));
-    unit.probe = Probe{.check = ReportProbe{node.paths.report_socket(unit.name)}, .timeout = 10s};  // outlasts a scrape
+    if (unit.probe) unit.probe->timeout = 10s;  // outlasts a scrape
 }
 
 }  // namespace blackstart

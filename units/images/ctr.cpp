@@ -46,7 +46,7 @@ Result<std::set<std::string>> Ctr::list() {
 }
 
 Result<Strings> Ctr::import(const TarSource& source) {
-    Strings arguments{"images", "import", "--snapshotter", config_.snapshotter};
+    Strings arguments{"--timeout=2h", "images", "import", "--snapshotter", config_.snapshotter};
     // From containerd 2 on, only this flag keeps the output that names the images. 1.6 lacks it.
     if (TRY(run({"images", "import", "--help"})).find("--local") != std::string::npos)
         arguments.emplace_back("--local");

@@ -14,11 +14,8 @@
 namespace blackstart::images {
 namespace {
 
-Result<pid_t> spawn_filter(Strings command, const Fd& input, const Fd& output) {
-    std::vector<char*> arguments;
-    arguments.reserve(command.size() + 1);
-    for (auto& word : command) arguments.push_back(word.data());
-    arguments.push_back(nullptr);
+Result<pid_t> spawn_filter(const Strings& command, const Fd& input, const Fd& output) {
+    const std::vector<char*> arguments = c_strings(command);
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
     ::posix_spawn_file_actions_adddup2(&actions, input.get(), STDIN_FILENO);

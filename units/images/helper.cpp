@@ -10,7 +10,6 @@
 #include "units/images/ctr.hpp"
 #include "units/images/importer.hpp"
 #include "units/images/mender.hpp"
-#include "units/kube/problems.hpp"
 
 namespace blackstart {
 namespace {
@@ -38,7 +37,7 @@ private:
         images::Ctr store(config);
         images::Mender mender(config, store, images::free_share_of_disk);
         images::Importer importer(config, store, [&](const std::string& problem) {
-            give_news(kube::sum_up({mender.problem(), problem}), mender.warning());
+            give_news(sum_up({mender.problem(), problem}), mender.warning());
         });
         if (importer.was_interrupted()) mender.suspect_idle_layers();
         while (!stop.stop_requested()) {

@@ -1,17 +1,17 @@
 #include "units/install/tools.hpp"
 
 #include "supervisor/base/files.hpp"
-#include "units/kube/tool.hpp"
+#include "supervisor/io/tool.hpp"
 
 namespace blackstart::install {
 
-Result<> run_tool(Strings command, std::string_view input) {
+Result<> run_tool(const Strings& command, std::string_view input) {
     // Longer than systemd may take to stop the service and to start it.
     constexpr Duration deadline = 200s;
     io::Loop loop;
-    kube::Tool tool(loop);
+    io::Tool tool(loop);
     Result<> outcome;
-    tool.run(std::move(command), input, deadline, [&](const Result<>& ended) {
+    tool.run(command, input, deadline, [&](const Result<>& ended) {
         outcome = ended;
         loop.stop();
     });

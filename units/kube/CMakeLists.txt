@@ -1,1 +1,1 @@
-folder_library(kube io facts PkgConfig::libuv)
+folder_library(kube io facts)

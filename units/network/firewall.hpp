@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "supervisor/base/address.hpp"
-#include "units/kube/tool.hpp"
+#include "supervisor/io/tool.hpp"
 #include "units/network/config.hpp"
 
 namespace blackstart::network {
@@ -36,7 +36,7 @@ private:
     std::vector<Cidr> cidrs_;
     bool ipv6_masquerade_;
     std::function<void()> on_change_;
-    kube::Tool tool_;
+    io::Tool tool_;
     io::Timer next_pass_;
     std::string problem_ = "setting up iptables";
 };

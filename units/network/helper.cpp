@@ -8,7 +8,6 @@
 
 #include "supervisor/base/log.hpp"
 #include "units/kube/mirror.hpp"
-#include "units/kube/problems.hpp"
 #include "units/network/cni.hpp"
 #include "units/network/firewall.hpp"
 #include "units/network/service_routes.hpp"
@@ -177,7 +176,7 @@ private:
     void report() {
         Strings all = problems_;
         all.insert(all.begin(), {node_problem(), firewall_ ? firewall_->problem() : ""});
-        reporter_.report(kube::sum_up(all));
+        reporter_.report(sum_up(all));
     }
 
     void note(const Result<>& outcome) {
@@ -196,7 +195,7 @@ private:
     Fd changes_;
     io::FdWatch changes_watch_;
     io::Timer soon_, later_;
-    kube::Tool modprobe_, sandbox_stopper_;
+    io::Tool modprobe_, sandbox_stopper_;
     std::optional<Firewall> firewall_;
     std::optional<kube::Mirror> nodes_;
     std::optional<repair::Registration> registration_;

@@ -1,1 +1,1 @@
-folder_library(pods base)
+folder_library(pods base process)

@@ -8,6 +8,7 @@
 
 #include "supervisor/base/fd.hpp"
 #include "supervisor/base/text.hpp"
+#include "supervisor/process/identity.hpp"
 
 namespace blackstart::pods {
 namespace {
@@ -17,15 +18,9 @@ Path proc_entry(pid_t pid, std::string_view name) {
 }
 
 std::optional<Process> read_process(pid_t pid) {
-    const std::string line = read_file(proc_entry(pid, "stat")).value_or("");
-    // Counted from the state, as the name before it may hold anything.
-    enum Field { state = 0, parent = 1, threads = 17, start_time = 19 };
-    const Strings fields = split(line.substr(line.rfind(')') + 1), ' ');
-    // A zombie with more threads is a process whose first thread alone has ended.
-    if (fields.size() <= start_time || (fields[state] == "Z" && fields[threads] == "1")) return std::nullopt;
-    return Process{.pid = pid,
-                   .parent = parse_integer<pid_t>(fields[parent]).value_or(0),
-                   .started = parse_integer<uint64_t>(fields[start_time]).value_or(0)};
+    const ProcessStat stat = read_process_stat(pid).value_or(ProcessStat{});
+    if (!stat.running) return std::nullopt;
+    return Process{.pid = pid, .parent = stat.parent, .started = stat.start_ticks};
 }
 
 // A node in a container on this host has the same socket path, but another PID namespace.

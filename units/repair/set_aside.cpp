@@ -34,7 +34,7 @@ Result<> check_no_mounts_within(const Path& folder) {
     return {};
 }
 
-Result<> remove_tree(const Path& path) {
+Result<> remove_all_of(const Path& path) {
     std::error_code error;
     std::filesystem::remove_all(path, error);
     if (error) return Failure({fmt::format("remove {}: {}", path, error.message()), error.value()});
@@ -69,14 +69,14 @@ Result<> set_root_aside(const Site& site, const std::string& reason) {
     if (database && ::flock(database.get(), LOCK_EX | LOCK_NB) != 0) return fail("another containerd uses it");
 
     const Path copy = set_aside_folder(site), unfinished = unfinished_folder(site);
-    TRY(remove_tree(copy));
+    TRY(remove_all_of(copy));
     TRY(make_folders(unfinished, 0700));  // its layers hold set-uid programs
     TRY(write_file(unfinished / set_aside_record, encode_stored(SetAside{reason, this_boot()})));
     for (const Path& entry : TRY(list_folder(site.root))) {
         if (entry == unfinished || entry.filename() == "lost+found") continue;
         // Where this has moved already, containerd has since run on half a root.
         const Path place = unfinished / entry.filename();
-        TRY(path_exists(place) ? remove_tree(entry) : move_path(entry, place));
+        TRY(path_exists(place) ? remove_all_of(entry) : move_path(entry, place));
     }
     return move_path(unfinished, copy);
 }
@@ -88,7 +88,7 @@ bool has_set_aside_copy(const Site& site) {
 Result<> discard_set_aside_copy(const Site& site) {
     TRY(check_no_mounts_within(set_aside_folder(site)));
     for (const Path& entry : TRY(list_folder(set_aside_folder(site)))) {
-        if (entry.filename() != set_aside_record) TRY(remove_tree(entry));
+        if (entry.filename() != set_aside_record) TRY(remove_all_of(entry));
     }
     return {};
 }

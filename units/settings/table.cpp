@@ -30,8 +30,8 @@ constexpr Key general_keys[]{
     {"metrics-address", any, type::text, &S::metrics_address,
      "Serve Prometheus metrics at this IP:PORT, or :PORT for all addresses."},
     {"enable-pprof", any, type::boolean, Ignored{}, "pass profiling=true to a component, in its *-arg"},
-    {"supervisor-metrics", server, type::boolean, Ignored{}, "each Kubernetes component serves its own metrics"},
-    {"prefer-bundled-bin", any, type::boolean, Ignored{}, "tools such as iptables are always the host's"},
+    {"supervisor-metrics", server, type::boolean, Ignored{}, "use metrics-address"},
+    {"prefer-bundled-bin", any, type::boolean, Ignored{}, "the host's iptables comes before the bundle's"},
     {"rootless", any, type::boolean, Refused{}, "the node would run as root"},
 };
 

@@ -29,6 +29,25 @@ TEST_CASE("a file is replaced whole, with its mode, and left alone when it is al
     CHECK(must(list_folder(path.parent_path())) == std::vector{path});
 }
 
+TEST_CASE("problems are summed up in one bounded line") {
+    CHECK(sum_up({"", ""}).empty());
+    CHECK(sum_up({"a", "", "b", "a"}) == "a; b");
+    CHECK(sum_up({"a", "b", "c", "d", "e", "f"}) == "a; b; c; d; and 2 more");
+}
+
+TEST_CASE("a word for a shell is quoted only where it must be") {
+    CHECK(shell_word("--a=b,c/d") == "--a=b,c/d");
+    CHECK(shell_word("") == "''");
+    CHECK(shell_word("it's $HOME") == R"('it'\''s $HOME')");
+}
+
+TEST_CASE("a program that an upgrade has replaced keeps its path") {
+    const ScratchFolder scratch;
+    std::filesystem::create_symlink("/usr/bin/blackstart (deleted)", scratch / "exe");
+    CHECK(running_program(scratch / "exe") == "/usr/bin/blackstart");
+    CHECK(running_program() == std::filesystem::canonical("/proc/self/exe"));
+}
+
 TEST_CASE("a failed write leaves no draft") {
     const ScratchFolder folder;
     must(make_folders(folder / "taken"));

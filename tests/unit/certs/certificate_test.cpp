@@ -150,14 +150,6 @@ TEST_CASE_FIXTURE(Authority, "ends are kept to the second, past 2038 and 2050, a
     }
 }
 
-TEST_CASE_FIXTURE(Authority, "renewal is due in the last third of the lifetime") {
-    const Certificate leaf = issue({.common_name = "leaf", .client = true});
-    CHECK_FALSE(renewal_due(leaf, year_2033 - 1h, 3h));
-    CHECK(renewal_due(leaf, year_2033 - 1h + 1s, 3h));
-    CHECK(renewal_due(leaf, year_2033 + 1h, 3h));
-    CHECK_FALSE(renewal_due(issuer.certificate(), WallTime{}, 8760h));
-}
-
 TEST_CASE_FIXTURE(Authority, "a self-signed certificate shows its key and is no authority") {
     const Certificate own = must(self_signed("node", key));
     CHECK(own.signed_by(own));

@@ -68,7 +68,7 @@ TEST_CASE_FIXTURE(Bench, "an HTTP probe passes on its status, and otherwise says
     CHECK(ask(probe) == failed + "HTTP 200");
 }
 
-TEST_CASE_FIXTURE(Bench, "a connection is kept only where the probe allows it, and while it passes") {
+TEST_CASE_FIXTURE(Bench, "a connection is kept only where the probe allows it") {
     Fd socket = listening();
     HttpProbe probe{endpoint_of(socket)};
     int status = 200;
@@ -93,8 +93,7 @@ TEST_CASE_FIXTURE(Bench, "a connection is kept only where the probe allows it, a
     probe.target = "/other";
     CHECK(connections_for_two() == 1);
     status = 500;
-    CHECK(connections_for_two() == 1);
-    CHECK(connections_for_two() == 2);
+    CHECK(connections_for_two() == 0);
 }
 
 TEST_CASE_FIXTURE(Bench, "a port that is closed, or that never answers, is silent") {

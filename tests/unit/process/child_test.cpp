@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "supervisor/process/command.hpp"
+#include "supervisor/process/records.hpp"
 #include "supervisor/process/surroundings.hpp"
 #include "tests/unit/process/puppet/processes.hpp"
 #include "tests/unit/support/run_until.hpp"
@@ -115,17 +116,18 @@ TEST_CASE_FIXTURE(Nursery, "a program that cannot run says why") {
     CHECK(why({.directory = "/no/such"}, PUPPET) == "cannot enter /no/such: No such file or directory");
 }
 
-TEST_CASE_FIXTURE(Nursery, "a program never runs if its spawner dies before recording it") {
-    const SpawnSpec spec = puppet({order("note", "ran")});
-    if (::fork() == 0) {
-        std::ignore = spawn(spec, null.get(), [&](pid_t pid) {
-            std::ignore = write_file(folder / "forked", std::to_string(pid) + "\n");
-            ::raise(SIGKILL);
-        });
-        ::_exit(1);
-    }
-    await_reaping(noted("forked"));
-    CHECK_FALSE(path_exists(folder / "ran"));
+TEST_CASE_FIXTURE(Nursery, "a child stores its own record, so that none runs unknown if its spawner dies") {
+    Records records(folder.path());
+    const SelfRecord own = records.entrust({.memory = {.name = "unit", .digest = "mark", .starts = 3}});
+    const Child child(reaper, must(spawn(puppet({"hang"}), null.get(), &own)), note_end());
+    const std::vector<UnitRecord> found = Records(folder.path()).load();
+    CHECK(found ==
+          std::vector<UnitRecord>{{.memory = {.name = "unit", .pid = child.pid(), .digest = "mark", .starts = 3},
+                                   .start_ticks = must(identify_process(child.pid())).start_ticks}});
+    records.remove("unit");
+    CHECK(Records(folder.path()).load().empty());
+    child.signal(SIGKILL);
+    CHECK(end() == "killed by SIGKILL");
 }
 
 TEST_CASE_FIXTURE(Nursery, "one that ignores TERM dies of KILL, with its children but not its daemons") {

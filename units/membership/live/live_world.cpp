@@ -140,12 +140,14 @@ void LiveWorld::check_apiserver(const Endpoint& endpoint, Then<> then) {
 // A handshake costs a server many times what an answer does.
 void LiveWorld::poll_server(const Endpoint& server, const JoinCall& call, const Then<io::HttpResponse>& then) {
     const io::TlsPem pem{call.authority, call.certificate, call.key};
-    if (!poller_ || poller_->endpoint() != server || pem != poller_pem_) {
+    if (!poller_tls_ || pem != poller_pem_) {
         const auto context = io::TlsContext::client(pem);
         if (!context) return after(0ms, [then, error = context.error()] { then(Failure(error)); });
-        poller_.emplace(loop_, server, join_client_options(*context));
+        poller_tls_ = *context;
         poller_pem_ = pem;
+        poller_.reset();
     }
+    if (!poller_ || poller_->endpoint() != server) poller_.emplace(loop_, server, join_client_options(*poller_tls_));
     const auto ask = [this, call, then](const Result<>& connected) {
         if (!connected) return then(Failure(with_own_date(connected.error())));
         poller_->send(join_request(call), call.deadline, then);

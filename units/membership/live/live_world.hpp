@@ -45,6 +45,7 @@ private:
     Paths paths_;
     std::map<std::string, TokenKeys> token_keys_;
     io::TlsPem poller_pem_;
+    std::optional<io::TlsContext> poller_tls_;
     std::optional<io::HttpClient> poller_;
     io::TlsPem etcd_pem_;
     std::optional<io::TlsContext> etcd_tls_;

@@ -10,35 +10,35 @@
 
 struct uv_process_s;
 
-namespace blackstart::kube {
+namespace blackstart::io {
 
-// Runs a program such as kubectl or iptables to its end, off the loop and with no shell; one run at a time.
-// For helpers only: a reaper of orphans would steal the child from libuv.
+// Runs a program to its end, off the loop and with no shell; one run at a time.
+// Not for the supervisor: its reaper of orphans would steal the child from libuv.
 class Tool {
 public:
     // A failure holds what the program wrote to standard error. Its code is ENOENT where there is no such program.
     using Callback = std::function<void(const Result<>&)>;
 
-    explicit Tool(io::Loop& loop) : loop_(loop), timer_(loop) {}
+    explicit Tool(Loop& loop) : loop_(loop), timer_(loop) {}
     ~Tool() { abandon(); }
     Tool(const Tool&) = delete;
     Tool& operator=(const Tool&) = delete;
 
-    void run(Strings command, std::string_view input, Duration deadline, Callback callback);
+    void run(const Strings& command, std::string_view input, Duration deadline, Callback callback);
     bool busy() const { return callback_ != nullptr; }
 
 private:
-    Result<> spawn(Strings& command, std::string_view input);
+    Result<> spawn(const Strings& command, std::string_view input);
     Result<> outcome(int64_t status, int signal) const;
     void finish(const Result<>& outcome);
     void abandon();
 
-    io::Loop& loop_;
-    io::Timer timer_;
+    Loop& loop_;
+    Timer timer_;
     std::string program_;
     uv_process_s* process_ = nullptr;  // frees itself once the child has been reaped
     Fd errors_;
     Callback callback_;
 };
 
-}  // namespace blackstart::kube
+}  // namespace blackstart::io

@@ -1,4 +1,4 @@
-#include "units/kube/tool.hpp"
+#include "supervisor/io/tool.hpp"
 
 #include <sys/mman.h>
 #include <uv.h>
@@ -11,7 +11,7 @@
 
 #include "supervisor/base/files.hpp"
 
-namespace blackstart::kube {
+namespace blackstart::io {
 namespace {
 
 // Unlike a pipe, it never blocks either side.
@@ -30,7 +30,7 @@ void close_process(uv_process_t* process) {
 
 }  // namespace
 
-void Tool::run(Strings command, std::string_view input, Duration deadline, Callback callback) {
+void Tool::run(const Strings& command, std::string_view input, Duration deadline, Callback callback) {
     abandon();
     callback_ = std::move(callback);
     program_ = command.front();
@@ -43,15 +43,14 @@ void Tool::run(Strings command, std::string_view input, Duration deadline, Callb
     });
 }
 
-Result<> Tool::spawn(Strings& command, std::string_view input) {
+Result<> Tool::spawn(const Strings& command, std::string_view input) {
     const Fd source = TRY(memory_file(input));
     errors_ = TRY(memory_file(""));
     std::array<uv_stdio_container_t, 3> stdio{};
     stdio[0].flags = stdio[2].flags = UV_INHERIT_FD;
     stdio[0].data.fd = source.get();
     stdio[2].data.fd = errors_.get();
-    std::vector<char*> words(command.size() + 1);
-    std::transform(command.begin(), command.end(), words.begin(), [](std::string& word) { return word.data(); });
+    std::vector<char*> words = c_strings(command);
 
     uv_process_options_t options{};
     options.file = words.front();
@@ -101,4 +100,4 @@ void Tool::abandon() {
     std::exchange(process_, nullptr)->data = nullptr;
 }
 
-}  // namespace blackstart::kube
+}  // namespace blackstart::io
