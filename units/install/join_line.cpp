@@ -10,7 +10,8 @@ std::string join_line(const Settings& settings, const std::string& address, Node
     // The path passes through two shells.
     return fmt::format("K3S_URL={} K3S_TOKEN=\"$(ssh {} cat {})\" blackstart install {}",
                        shell_word("https://" + Endpoint{address, settings.supervisor_port}.text()),
-                       shell_word("root@" + address), shell_word(shell_word(token)), server ? "server" : "agent");
+                       shell_word("root@" + address), shell_word(shell_word(token.native())),
+                       server ? "server" : "agent");
 }
 
 }  // namespace blackstart::install
