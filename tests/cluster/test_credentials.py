@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import random
 import signal
 import time
@@ -155,7 +154,7 @@ def rotation_survives_power_cuts(cluster: Cluster) -> None:
             node.host.spawn("blackstart", "certificate", "rotate")
             while left := unrenewed():
                 wait_for("a certificate is replaced", lambda: unrenewed() < left, 60, 0.0002)
-                os.kill(node.host.pid, signal.SIGKILL)  # pulling the cable first would let it finish
+                node.host.signal_init(signal.SIGKILL)  # pulling the cable first would let it finish
                 node.power_off()
                 cuts.append(unrenewed())
                 node.boot()

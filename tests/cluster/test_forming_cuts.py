@@ -43,7 +43,7 @@ def _cut_along(node: Node, steps: list[Step], chance: random.Random, peers: list
         node.boot()
         wait_for(f"{node.name} stores {steps[index]}", lambda: _has_reached(node, steps[index]), 120, 0.001)
         time.sleep(delay)
-        os.kill(node.host.pid, signal.SIGKILL)  # power_off() begins with the cable, which takes longer than a step
+        node.host.signal_init(signal.SIGKILL)  # power_off() begins with the cable, which takes longer than a step
         if peer:
             peer.reboot()
         node.power_off()

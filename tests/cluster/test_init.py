@@ -256,7 +256,7 @@ def stopped_early_in_boot(cluster: Cluster) -> None:
         node.boot()
         wait_for("blackstart reaches main", lambda: _holds_signals(node.host), 20, 0.001)
         time.sleep(delay)
-        os.kill(node.host.pid, signals[number % 3])
+        node.host.signal_init(signals[number % 3])
         assert node.host.wait_off(25) == 0, f"after {delay} s"
     node.boot().wait_units("etcd", "containerd", "kubelet")
 

@@ -88,7 +88,8 @@ def quickstart(cluster: Cluster) -> None:
 
     told = host.must(command, *LAB_ARGS, seconds=360)
     assert told.index("/var/lib/blackstart") < told.index("Starting the server"), "it does not warn first"
-    get_nodes, status, shutdown = (shlex.split(line)[1:] for line in told.splitlines() if line.startswith("  sudo "))
+    hints = [shlex.split(line)[1:] for line in told.splitlines() if line.startswith("  sudo ")]
+    get_nodes, status, shutdown, killall = hints
     assert host.must(*get_nodes).splitlines()[1].split()[:2] == [node.name, "Ready"]
     host.must(*status)
 
@@ -97,3 +98,4 @@ def quickstart(cluster: Cluster) -> None:
     assert node.units()["kubelet"]["pid"] == kubelet, "running it again restarted the node"
     host.must(*shutdown)
     wait_for("the node stops", lambda: not host.run("pidof", "blackstart", "etcd", "kubelet").stdout, 60)
+    host.must(*killall, seconds=120)
