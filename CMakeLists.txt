@@ -73,6 +73,6 @@ endforeach()
 add_subdirectory(contrib/packaging)
 
 # Every node keeps the program in memory, and waits on none of this code.
-foreach(cold addons blackstart check host images installer kube metrics network pods repair reset settings snapshots)
+foreach(cold addons check host images installer kube metrics network pods repair reset settings snapshots)
     target_compile_options(${cold} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()

@@ -50,7 +50,15 @@ std::string PublicKey::pem() const {
 }
 
 std::string PublicKey::fingerprint() const {
-    return to_hex(sha256(written_by([&](BIO* sink) { i2d_PUBKEY_bio(sink, native()); })));
+    // The DER of every P-256 key is this and its point. OpenSSL 3.0's encoder takes longer than a handshake.
+    constexpr std::string_view preamble(
+        "\x30\x59\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07\x03\x42\x00", 26);
+    std::array<unsigned char, 65> point{};
+    if (EVP_PKEY_get_octet_string_param(native(), OSSL_PKEY_PARAM_ENCODED_PUBLIC_KEY, point.data(), point.size(),
+                                        nullptr) != 1) {
+        throw std::bad_alloc();  // adopt_key() has ruled all else out
+    }
+    return to_hex(sha256(std::string(preamble).append(point.begin(), point.end())));
 }
 
 bool PublicKey::operator==(const PublicKey& other) const {

@@ -30,6 +30,7 @@ void Side::note(uint32_t events) {
     readable = readable || (events & (EPOLLIN | unusual)) != 0;
     writable = writable || (events & EPOLLOUT) != 0;
     failed = failed || (events & EPOLLERR) != 0;
+    hung_up = hung_up || (events & EPOLLRDHUP) != 0;
     read_to_the_end = read_to_the_end || (events & unusual) != 0;
 }
 
@@ -79,7 +80,9 @@ void Flow::copy(Side& from, Side& to, Spares& spares) {
     } else {
         bulk_ = size_t(count) == spares.buffer.size();
         from.readable = bulk_ || from.read_to_the_end;
-        const size_t sent = written(::send(to.socket.get(), bytes, count, MSG_NOSIGNAL), to);
+        // The end follows at once, and may share the last bytes' packet. A reset would discard them.
+        const int more = from.hung_up && !from.failed && !bulk_ ? MSG_MORE : 0;
+        const size_t sent = written(::send(to.socket.get(), bytes, count, MSG_NOSIGNAL | more), to);
         unsent_.assign(bytes + sent, count - sent);
     }
 }

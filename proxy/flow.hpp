@@ -14,7 +14,7 @@ namespace blackstart::proxy {
 // A socket, and what edge-triggered events have said of it.
 struct Side {
     Fd socket{};
-    bool readable = false, writable = false, failed = false;
+    bool readable = false, writable = false, failed = false, hung_up = false;
     bool read_to_the_end = false;  // with an end or urgent data queued, a short read does not mean that all is read
 
     void note(uint32_t events);

@@ -12,6 +12,7 @@ namespace blackstart::proxy {
 namespace {
 
 constexpr size_t problems_shown = 16;
+constexpr int accepted_in_a_turn = 16;
 
 // It must not wait for the kernel's entropy at boot, and need not be secret.
 uint32_t spreading_seed() {
@@ -59,7 +60,8 @@ void Proxy::listen() {
     Result<Fd> socket = io::listen_tcp(options_.address, options_.port);
     listen_problem_ = socket ? "" : socket.error().message;
     if (socket) {
-        listener_.emplace(loop_, std::move(*socket), [this](Fd client) { admit(std::move(client)); });
+        listener_.emplace(
+            loop_, std::move(*socket), [this](Fd client) { admit(std::move(client)); }, accepted_in_a_turn);
     } else {
         listen_again_.start(500ms, [this] {
             listen();

@@ -112,6 +112,7 @@ HttpServer::HttpServer(Loop& loop, Fd socket, Options options, Handler handler)
 HttpServer::~HttpServer() = default;
 
 void HttpServer::admit(Fd socket) {
+    if (time_since_last_data(socket.get()) > options_.longest_queueing) return;
     if (connections_.size() >= options_.connection_limit && !make_room()) return;
     ++admitted_;
     connections_[admitted_] = std::make_shared<Connection>(*this, admitted_, std::move(socket));

@@ -18,6 +18,9 @@ public:
         std::optional<TlsContext> tls{};
         size_t body_limit = 64 * kibibyte;
         Duration request_timeout = 10s;  // for a handshake and a whole request, and for taking a response
+        // A client that has waited longer to be accepted is turned away. When a whole fleet calls at once, serving
+        // those who are about to give up would keep the rest waiting until they were too.
+        Duration longest_queueing = 5s;
         // Past this, a newcomer displaces the longest-waiting connection of the address that has most waiting
         // to finish a request. It is turned away only when every connection awaits its response.
         size_t connection_limit = 1024;

@@ -123,23 +123,36 @@ void fail_when_silent(int socket, Duration silence) {
     set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, silence.count());
 }
 
-Listener::Listener(Loop& loop, Fd socket, std::function<void(Fd)> on_connection)
+Duration time_since_last_data(int socket) {
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    ::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
+    return Duration(info.tcpi_last_data_recv);
+}
+
+Listener::Listener(Loop& loop, Fd socket, std::function<void(Fd)> on_connection, int per_turn)
     : socket_(std::move(socket)),
       on_connection_(std::move(on_connection)),
-      watch_(loop, socket_.get(), [this](int) { accept_one(); }),
+      watch_(loop, socket_.get(),
+             [this, per_turn](int) {
+                 for (int left = per_turn; left > 0 && accept_one();) --left;
+             }),
       pause_(loop) {
     watch_.want(FdWatch::readable);
 }
 
-void Listener::accept_one() {
+bool Listener::accept_one() {
     Fd connection(::accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (connection) {
         const auto callback = on_connection_;  // it may destroy us
         callback(std::move(connection));
-    } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+        return true;
+    }
+    if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
         watch_.want(FdWatch::none);
         pause_.start(100ms, [this] { watch_.want(FdWatch::readable); });
     }
+    return false;
 }
 
 }  // namespace blackstart::io

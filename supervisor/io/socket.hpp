@@ -32,17 +32,21 @@ Result<Fd> connect_unix(const Path& path);
 // Has the kernel fail the connection once the peer's host has answered nothing for about this long.
 void fail_when_silent(int socket, Duration silence);
 
-// Accepts connections. Out of descriptors, it pauses rather than spins.
+// Where none has come, since the connection was made.
+Duration time_since_last_data(int socket);
+
+// Accepts connections. Out of descriptors, it pauses rather than spins. It takes `per_turn` of them at most before
+// the loop serves the others; only where that is 1 may the callback destroy it.
 class Listener {
 public:
-    Listener(Loop& loop, Fd socket, std::function<void(Fd)> on_connection);
+    Listener(Loop& loop, Fd socket, std::function<void(Fd)> on_connection, int per_turn = 1);
     Listener(const Listener&) = delete;
     Listener& operator=(const Listener&) = delete;
 
     uint16_t port() const { return local_port(socket_.get()); }
 
 private:
-    void accept_one();
+    bool accept_one();
 
     Fd socket_;
     std::function<void(Fd)> on_connection_;

@@ -4,6 +4,7 @@
 // each time that the last agent has connected or heard.
 #include <csignal>
 #include <cstdio>
+#include <deque>
 #include <list>
 
 #include "supervisor/base/backoff.hpp"
@@ -38,21 +39,50 @@ private:
     std::map<std::string, size_t> counts_;
 };
 
+// Real agents have a processor each. Ours share one, and would all miss their own deadlines if they shook hands at
+// once, so one connects in each turn of the loop.
+class Turnstile {
+public:
+    explicit Turnstile(io::Loop& loop) : turn_(loop) {}
+
+    void pass(std::function<void()> connect) {
+        waiting_.push_back(std::move(connect));
+        if (waiting_.size() == 1) await_turn();
+    }
+
+private:
+    void await_turn() {
+        turn_.start(1ms, [this] {
+            waiting_.front()();
+            waiting_.pop_front();
+            if (!waiting_.empty()) await_turn();
+        });
+    }
+
+    io::Timer turn_;
+    std::deque<std::function<void()>> waiting_;
+};
+
 // Keeps RosterFollower's pace and LiveWorld's deadlines, without their disk: thousands of real ones would measure
 // their own work, not the server's.
 class Agent {
 public:
-    Agent(io::Loop& loop, const io::TlsContext& tls, Tally& tally, uint32_t seed)
+    Agent(io::Loop& loop, const io::TlsContext& tls, Tally& tally, Turnstile& turnstile, uint32_t seed)
         : tally_(tally),
+          turnstile_(turnstile),
           client_(
               loop, {"127.0.0.1", default_join_port},
               {.tls = tls, .server_name = std::string(join_service_name), .connect_timeout = 2s, .host_silence = 9s}),
           backoff_(100ms, 3s, seed),
           pause_(loop) {
-        pause_.start(0ms, [this] { poll(); });
+        connect();
     }
 
 private:
+    void connect() {
+        turnstile_.pass([this] { poll(); });
+    }
+
     void poll() {
         const io::HttpRequest request{"POST", std::string(roster_path), {}, to_text(RosterRequest{known_, in_touch_})};
         client_.send(request, in_touch_ ? 45s : 10s, [this](const Result<io::HttpResponse>& response) {
@@ -60,7 +90,7 @@ private:
             if (answer && !in_touch_) tally_.count("connected");
             in_touch_ = answer.has_value();
             if (answer) learn(from_json_value<Version>(json_at(*answer, "/roster/version")).value_or(known_));
-            pause_.start(answer ? 100ms : backoff_.next(), [this] { poll(); });
+            pause_.start(answer ? 100ms : backoff_.next(), [this] { in_touch_ ? poll() : connect(); });
         });
     }
 
@@ -71,6 +101,7 @@ private:
     }
 
     Tally& tally_;
+    Turnstile& turnstile_;
     io::HttpClient client_;
     Backoff backoff_;
     io::Timer pause_;
@@ -130,8 +161,9 @@ Result<> simulate(size_t count) {
         tell(stored ? "changed" : stored.error().message);
     });
     Tally tally(count);
+    Turnstile turnstile(loop);
     std::list<Agent> agents;
-    for (const io::TlsContext& tls : identities) agents.emplace_back(loop, tls, tally, agents.size() + 1);
+    for (const io::TlsContext& tls : identities) agents.emplace_back(loop, tls, tally, turnstile, agents.size() + 1);
     loop.run();
     return {};
 }

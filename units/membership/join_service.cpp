@@ -15,6 +15,13 @@ Result<Request> request_body(const io::HttpRequest& request) {
     return body;
 }
 
+// The name in a certificate proves nothing, but spares each poll a search of the registry.
+const NodeRecord* find_caller(const Registry& registry, const certs::Certificate& certificate, const std::string& key) {
+    const std::string claimed = certificate.subject().common_name;
+    const auto named = registry.nodes.find(claimed.substr(claimed.rfind(':') + 1));
+    return named != registry.nodes.end() && named->second.key == key ? &named->second : find_by_key(registry, key);
+}
+
 }  // namespace
 
 void JoinService::handle(const io::HttpRequest& request, const Caller& caller, const Respond& respond) {
@@ -58,7 +65,7 @@ Result<JoinService::Visitor> JoinService::identify(const Caller& caller, bool en
     Visitor visitor{.key = public_key->fingerprint(), .token = caller.token};
     if (member_.registry->removed.contains(visitor.key)) return refuse(refusal::removed, "this node was removed");
 
-    const NodeRecord* known = find_by_key(*member_.registry, visitor.key);
+    const NodeRecord* known = find_caller(*member_.registry, *caller.certificate, visitor.key);
     // A server that was off when a node joined knows it by this alone. Dates do not matter: the key is the identity.
     if (!known || enrols) {
         const auto authority = certs::Certificate::from_pem(member_.secrets->pem_of(Authority::node).certificate);

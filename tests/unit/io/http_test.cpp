@@ -1,4 +1,5 @@
 #include <list>
+#include <thread>
 
 #include "supervisor/io/http_client.hpp"
 #include "supervisor/io/http_server.hpp"
@@ -57,6 +58,14 @@ TEST_CASE("a large body goes there and back, again and again") {
         const std::string body(size, 'x');
         CHECK((must(site.call(client, {.method = "POST", .body = body})).body == body));
     }
+}
+
+TEST_CASE("a client that has queued for too long is turned away unserved") {
+    Site site({.longest_queueing = 20ms});
+    RawClient stale(site, "GET / HTTP/1.1\r\nconnection: close\r\n\r\n");
+    std::this_thread::sleep_for(100ms);
+    run_until(site.loop, [&] { return stale.ended; });
+    CHECK(stale.received.empty());
 }
 
 TEST_CASE("a client names each way of failing") {
