@@ -3,6 +3,7 @@ project(blackstart VERSION 0.2.0 LANGUAGES CXX)
 
 option(BLACKSTART_TESTS "Build the test suites" ON)
 option(BLACKSTART_SANITIZE "Build with ASan and UBSan" OFF)
+option(BLACKSTART_PRECOMPILE "Parse the commonest headers once; for clang with no optimisation" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -25,6 +26,14 @@ if(BLACKSTART_SANITIZE)
     target_link_options(sanitizers INTERFACE -fsanitize=address,undefined)
 endif()
 
+if(BLACKSTART_PRECOMPILE)
+    file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+    add_library(precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+    target_link_libraries(precompiled PRIVATE fmt::fmt sanitizers)
+    target_precompile_headers(precompiled PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <random> <set>
+                              <variant> <fmt/format.h> <nlohmann/json.hpp> <tl/expected.hpp>)
+endif()
+
 # Gives a target an include root that holds its own folder alone, so that including a folder which it does not
 # link fails to compile.
 function(expose_folder target)
@@ -34,6 +43,9 @@ function(expose_folder target)
     file(MAKE_DIRECTORY ${root}/${parent})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
     target_include_directories(${target} PUBLIC ${root})
+    if(BLACKSTART_PRECOMPILE)
+        target_precompile_headers(${target} REUSE_FROM precompiled)
+    endif()
 endfunction()
 
 # folder_library(NAME LIBRARY...): this folder's sources, which may use those libraries.

@@ -51,9 +51,11 @@ def join_service(table: Table) -> None:
                 for _ in range(3):
                     time.sleep(2)
                     memory.append(pss(_membership(server)))
-                    killed = time.monotonic()
-                    os.kill(_membership(server), signal.SIGKILL)
-                    back.append(_moment("connected", agents) - killed)
+                    server.host.must("supervisorctl", "stop", "membership")
+                    time.sleep(3)  # until every agent has noticed, or some would redial unseen
+                    started = time.monotonic()
+                    server.host.must("supervisorctl", "start", "membership", seconds=180)
+                    back.append(_moment("connected", agents) - started)
             finally:
                 server.power_off()
     table.add(f"{AGENTS:,} agents: all hear a roster change, s", heard, at_most=2)

@@ -1,5 +1,6 @@
 add_executable(puppet puppet.cpp)
-set_target_properties(puppet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set_target_properties(puppet PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
+                                        DISABLE_PRECOMPILE_HEADERS ON)  # they are sanitized, and it is not
 expose_folder(puppet)
 
 # For suites that run the scriptable child.
