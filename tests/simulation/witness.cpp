@@ -8,6 +8,9 @@ namespace {
 // More than its own machine can take for a plan, containerd, the images and the kubelet, one after another.
 constexpr Duration kubelet_allowance = 3s;
 
+// A file that is damaged under a running node waits for membership's next look, and the kubelet for its backoff.
+constexpr Duration mending_allowance = 5s + Engine::longest_backoff;
+
 }  // namespace
 
 Witness::Witness(Machine& machine)
@@ -38,6 +41,7 @@ void Witness::stored(const Path& path, std::string_view content) {
 void Witness::lost_power() {
     kubelet_runs_ = false;
     kubelet_due_.reset();
+    mended_by_ = {};
     for (const Kept& kept : identity_) {
         if (!kept.content || kept.damaged || machine_.read(kept.path) == *kept.content) continue;
         machine_.site.violate(
@@ -54,6 +58,7 @@ std::string Witness::lost_identity() {
 
 void Witness::damaged(const Path& path) {
     for (Kept& kept : identity_) kept.damaged = kept.damaged || kept.path == path;
+    if (machine_.on()) mended_by_ = machine_.now() + mending_allowance;
 }
 
 void Witness::kubelet_is(bool running) {
@@ -68,8 +73,8 @@ void Witness::unit_killed() {
 
 void Witness::expect_kubelet() {
     if (!joined_ || kubelet_runs_ || kubelet_due_ || machine_.settings.disable_agent) return;
-    kubelet_due_ = machine_.now() + kubelet_allowance;
-    machine_.site.after(kubelet_allowance, [this] {
+    kubelet_due_ = std::max(machine_.now(), mended_by_) + kubelet_allowance;
+    machine_.site.after(*kubelet_due_ - machine_.now(), [this] {
         if (kubelet_due_ != machine_.now() || !machine_.on()) return;
         machine_.site.violate(
             fmt::format("a joined node's kubelet waits: {}: {}", machine_.name(), machine_.init->describe("kubelet")));

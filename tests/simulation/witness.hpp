@@ -39,6 +39,7 @@ private:
     std::vector<Kept> identity_;
     bool joined_ = false, kubelet_runs_ = false;
     std::optional<Instant> kubelet_due_;
+    Instant mended_by_{};
 };
 
 }  // namespace blackstart::simulation

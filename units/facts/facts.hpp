@@ -43,7 +43,7 @@ enum class EtcdPhase {
     founding,  // runs as a new cluster, which no client may use yet
     learner,
     voter,    // from here on, an empty data folder is a fault
-    leaving,  // told to rejoin; runs until the others have dropped it, as they may need its vote for that
+    leaving,  // is to rejoin; runs until the others have dropped it, as they may need its vote for that
     retired,  // dropped; etcd must not run, and its data is to be set aside
 };
 NLOHMANN_JSON_SERIALIZE_ENUM(EtcdPhase, {{EtcdPhase::adding, "adding"},

@@ -6,7 +6,7 @@ bool has_etcd_data(const Member& member) {
     return member.world.exists(member.paths.etcd_data() / "member/wal");
 }
 
-Result<Path> set_etcd_data_aside(Member& member, std::string_view command) {
+Result<Path> set_etcd_data_aside(Member& member, std::string_view occasion) {
     World& world = member.world;
     const Path folder = member.paths.etcd_data();
     auto stamp = world.calendar_time().time_since_epoch().count();
@@ -15,7 +15,7 @@ Result<Path> set_etcd_data_aside(Member& member, std::string_view command) {
     while (world.exists(sibling() / "member") || world.exists(within())) ++stamp;
 
     const auto move_to = [&](const Path& place) -> Result<Path> {
-        const std::string note = fmt::format("`{}` set etcd's data aside in {}. Nothing uses it.\n", command, place);
+        const std::string note = fmt::format("For {}, etcd's data was moved to {}. Nothing uses it.\n", occasion, place);
         TRY(world.write(sibling() / "README", note, 0600));
         TRY(world.move(folder / "member", place));
         return place;

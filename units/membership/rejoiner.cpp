@@ -21,7 +21,7 @@ void Rejoiner::begin(const Then<>& then) {
     }
     const EtcdPhase phase = member_.seat->phase;
     const bool under_way = phase == EtcdPhase::leaving || phase == EtcdPhase::retired ||
-                           (phase == EtcdPhase::adding && !has_etcd_data(member_));
+                           (phase != EtcdPhase::voter && !has_etcd_data(member_));
     if (under_way) return then({});
     const std::vector<Endpoint> voters = etcd_.voters();
     if (std::all_of(voters.begin(), voters.end(), [&](const Endpoint& voter) { return voter == etcd_.local(); })) {
@@ -79,7 +79,7 @@ void Rejoiner::retire_data() {
     if (!member_.world.exists(member_.paths.etcd_data() / "member")) return rest();
     member_.world.knock(etcd_.local(), [this](const Result<>& open) {
         if (open) return rest(200ms, "waiting for etcd to stop");
-        const auto aside = set_etcd_data_aside(member_, "blackstart etcd rejoin");
+        const auto aside = set_etcd_data_aside(member_, "a rejoin");
         if (!aside) return retry(aside.error().message);
         log::warning("etcd's data is now in {}, and this member joins afresh", *aside);
         member_.wake_all();

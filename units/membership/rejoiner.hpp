@@ -4,8 +4,8 @@
 
 namespace blackstart::membership {
 
-// `blackstart etcd rejoin`: has the others drop this member, and then sets its data aside. SeatKeeper goes on from
-// there, as for a new node.
+// Has the others drop this member, and then sets its data aside: for `blackstart etcd rejoin`, and for a learner that
+// must start over. SeatKeeper goes on from there, as for a new node.
 class Rejoiner : public Routine {
 public:
     Rejoiner(Member& member, EtcdApi& etcd, Ledger& ledger, Remover& remover)

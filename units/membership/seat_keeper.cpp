@@ -13,6 +13,13 @@ namespace {
 
 constexpr uint64_t unknown_generation = std::numeric_limits<uint64_t>::max();
 
+const EtcdMember* member_in_seat(const EtcdMembers& members, const EtcdSeat& seat) {
+    const auto found = std::find_if(members.begin(), members.end(), [&](const EtcdMember& each) {
+        return seat.member_id.empty() ? each.peer_url == seat.peer_url : each.id == seat.member_id;
+    });
+    return found == members.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 EtcdSeat new_seat(Member& member, EtcdPhase phase) {
@@ -34,8 +41,7 @@ void SeatKeeper::step() {
         const bool lost_all = !member_.seat && has_data() && known_servers(member_).empty();
         return lost_all ? advance(new_seat(member_, EtcdPhase::voter)) : rest();
     }
-    const NodeRecord* self = find_by_key(*member_.registry, member_.key_fingerprint());
-    if (!self || !self->etcd || self->leaving) return rest();
+    if (!is_due_a_seat()) return rest();
     if (!member_.seat) return take_first_seat();
 
     const EtcdPhase phase = member_.seat->phase;
@@ -52,6 +58,11 @@ void SeatKeeper::step() {
         if (member_.seat->phase == EtcdPhase::leaving) return rest();
         answer ? join_or_promote(*answer) : retry(answer.error().message);
     });
+}
+
+bool SeatKeeper::is_due_a_seat() const {
+    const NodeRecord* self = find_by_key(*member_.registry, member_.key_fingerprint());
+    return self && self->etcd && !self->leaving;
 }
 
 void SeatKeeper::advance(const EtcdSeat& seat) {
@@ -118,10 +129,9 @@ std::string SeatKeeper::blocked_by(const EtcdMember& other, std::string_view why
 void SeatKeeper::join_or_promote(const Json& member_list) {
     const EtcdSeat& seat = *member_.seat;
     const EtcdMembers members = members_in(member_list);
-    const auto own = std::find_if(members.begin(), members.end(), [&](const EtcdMember& each) {
-        return seat.member_id.empty() ? each.peer_url == seat.peer_url : each.id == seat.member_id;
-    });
-    if (own == members.end()) {
+    if (holds_dead_copy(members)) return discard_dead_copy();
+    const EtcdMember* own = member_in_seat(members, seat);
+    if (!own) {
         if (has_data()) return retry(std::string(no_longer_listed));
         if (seat.phase == EtcdPhase::adding && seat.peer_url == current_peer_url(member_)) return add_learner(members);
         return advance(new_seat(member_, EtcdPhase::adding));
@@ -134,6 +144,31 @@ void SeatKeeper::join_or_promote(const Json& member_list) {
     }
     if (unstarted) return become_learner(member_list, *own);
     promote(*own);
+}
+
+// A peer may drop a learner just as it starts, and a learner may start just as its seat is given up. Neither log
+// holds a vote or a write of its own. Data that was found without a seat is not known to be a copy.
+bool SeatKeeper::holds_dead_copy(const EtcdMembers& members) const {
+    const EtcdSeat& seat = *member_.seat;
+    const EtcdMember* own = member_in_seat(members, seat);
+    if (!has_data() || seat.superseded(member_.roster)) return false;
+    if (seat.phase == EtcdPhase::adding) return !own || own->learner;
+    return seat.phase == EtcdPhase::learner && !own && !seat.member_id.empty();
+}
+
+// A member lists the others from its own memory, which is current only after a read that needs a quorum.
+void SeatKeeper::discard_dead_copy() {
+    ledger_.catch_up([this](const Result<>& current) {
+        if (!current) return retry(current.error().message);
+        etcd_.list_members([this](const Result<EtcdMembers>& members) {
+            if (!members) return retry(members.error().message);
+            if (!is_due_a_seat() || !holds_dead_copy(*members)) return rest(100ms, "joining etcd");
+            log::warning("etcd dropped this member before it had a vote, so it joins again");
+            EtcdSeat seat = *member_.seat;
+            seat.phase = EtcdPhase::leaving;
+            advance(seat);
+        });
+    });
 }
 
 void SeatKeeper::add_learner(const EtcdMembers& members) {
@@ -151,7 +186,7 @@ void SeatKeeper::add_learner(const EtcdMembers& members) {
 }
 
 // A node that was removed while it was off may add itself before it hears of that. A learner holds no vote and no
-// data of its own, so dropping one that is nobody's is safe.
+// data of its own, so dropping one is safe, even where its node has only moved and not said so yet.
 void SeatKeeper::wait_for_or_drop(const EtcdMember& learner) {
     ledger_.catch_up([this, learner](const Result<>& current) {
         const auto& nodes = member_.registry->nodes;

@@ -16,6 +16,7 @@ public:
 
 private:
     void step() override;
+    bool is_due_a_seat() const;
     void advance(const EtcdSeat& seat);
     bool has_data() const { return has_etcd_data(member_); }
 
@@ -23,6 +24,8 @@ private:
     void watch_founding();
     void abandon_founding_if_stuck();
     void join_or_promote(const Json& member_list);
+    bool holds_dead_copy(const EtcdMembers& members) const;
+    void discard_dead_copy();
     void add_learner(const EtcdMembers& members);
     void wait_for_or_drop(const EtcdMember& learner);
     void become_learner(const Json& member_list, const EtcdMember& own);

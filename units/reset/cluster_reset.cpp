@@ -165,7 +165,7 @@ private:
         TRY(move_path(restored() / "member", finished_data(paths_)));
         Strings said;
         if (path_exists(paths_.etcd_data() / "member")) {
-            const Path aside = TRY(membership::set_etcd_data_aside(member_, "blackstart server --cluster-reset"));
+            const Path aside = TRY(membership::set_etcd_data_aside(member_, "a cluster reset"));
             said.push_back(fmt::format("The data that etcd had is now in {}.", aside));
         }
         TRY(move_path(finished_data(paths_), paths_.etcd_data() / "member"));

@@ -21,7 +21,8 @@ void FakeMachine::power_off() {
 void FakeMachine::tend_etcd() {
     const auto& seat = on() ? node->member.seat : std::nullopt;
     if (etcd) etcd->running.erase(etcd_id);
-    if (!seat || seat->phase == EtcdPhase::adding || node->member.enrolment.value_or(Enrolment{}).removed) return;
+    if (!seat || seat->phase == EtcdPhase::adding || seat->phase == EtcdPhase::retired) return;
+    if (node->member.enrolment.value_or(Enrolment{}).removed) return;
     if (!etcd && seat->phase == EtcdPhase::founding) {
         etcd = &site_.clusters.emplace_back();
         etcd_id = "1";
