@@ -31,7 +31,7 @@ void Checker::start(TargetId id, const Place& place) {
     if (!options_.tls.authority.empty()) {
         const Result<> refreshed = refresh_tls();
         const std::string problem = refreshed ? "" : refreshed.error().message;
-        if (!tls_) return callback_(id, fail("not checked ({})", problem));
+        if (!tls_.context()) return callback_(id, fail("not checked ({})", problem));
         if (problem != std::exchange(tls_problem_, problem) && !refreshed) {
             log::warning("keeping the last good TLS files: {}", printable(problem));
         }
@@ -42,13 +42,14 @@ void Checker::start(TargetId id, const Place& place) {
 void Checker::start_http(TargetId id, const Place& place) {
     const Endpoint& listed = place.backend.endpoint;
     Line& line = lines_[id];
-    const bool same_tls = !tls_ || (line.tls && line.tls->native() == tls_->native());
+    const auto& tls = tls_.context();
+    const bool same_tls = !tls || (line.tls && line.tls->native() == tls->native());
     if (!line.client || !same_tls || line.host != listed.host) {
-        line.tls = tls_;
+        line.tls = tls;
         line.host = listed.host;
         line.client.emplace(
             loop_, Endpoint{place.address.text(), place.port()},
-            io::HttpClient::Options{.tls = tls_,
+            io::HttpClient::Options{.tls = tls,
                                     .server_name = options_.server_name.empty() ? listed.host : options_.server_name,
                                     .connect_timeout = check_connect_timeout,
                                     .host_silence = check_host_silence,
@@ -61,9 +62,7 @@ void Checker::start_http(TargetId id, const Place& place) {
 // Three small reads a check see every kind of change, through links and folders that do not exist yet.
 Result<> Checker::refresh_tls() {
     io::TlsPem pem = TRY(io::read_tls_files(options_.tls));
-    if (tls_ && pem == pem_) return {};
-    tls_ = TRY(io::TlsContext::client(pem));
-    pem_ = std::move(pem);
+    TRY(tls_.follow(std::move(pem)));
     return {};
 }
 

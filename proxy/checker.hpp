@@ -47,8 +47,7 @@ private:
     io::Loop& loop_;
     CheckOptions options_;
     Callback callback_;
-    io::TlsPem pem_;
-    std::optional<io::TlsContext> tls_;
+    io::ClientTls tls_;
     std::string tls_problem_;
     std::map<TargetId, Line> lines_;
 };

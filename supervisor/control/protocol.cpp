@@ -96,9 +96,8 @@ Result<Request> decode_request(std::string_view line) {
     return from_json_text<Request>(line);
 }
 
-// Not parse_json(): the supervisor is trusted, and the depth check costs time in the square of the rows.
 Result<Reply> decode_reply(std::string_view line) {
-    return from_json_value<Reply>(Json::parse(line, nullptr, false));
+    return from_json_text<Reply>(line);
 }
 
 Path user_folder(const char* variable, const Path& under_home) {

@@ -97,6 +97,13 @@ Result<TlsContext> TlsContext::server(const TlsPem& pem) {
     return make(true, pem);
 }
 
+Result<bool> ClientTls::follow(TlsPem pem) {
+    if (context_ && pem == pem_) return false;
+    context_ = TRY(TlsContext::client(pem));
+    pem_ = std::move(pem);
+    return true;
+}
+
 Error tls_error(const SSL* session) {
     const unsigned long code = ERR_get_error();
     ERR_clear_error();

@@ -3,6 +3,7 @@
 #include <openssl/types.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "supervisor/base/files.hpp"
@@ -39,6 +40,18 @@ private:
     static Result<TlsContext> make(bool serves, const TlsPem& pem);
 
     std::shared_ptr<SSL_CTX> context_;
+};
+
+// A client's context, kept until its PEM changes: making one costs more than a handshake.
+class ClientTls {
+public:
+    // Returns whether the context is a new one. A failure keeps the old.
+    Result<bool> follow(TlsPem pem);
+    const std::optional<TlsContext>& context() const { return context_; }
+
+private:
+    TlsPem pem_;
+    std::optional<TlsContext> context_;
 };
 
 // Why a handshake or a record failed: "wrong CA", "certificate has expired", "TLS: ...". The code is EPROTO.

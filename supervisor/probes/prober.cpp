@@ -67,23 +67,15 @@ void Prober::probe(const Unit& unit, Callback callback) {
     std::visit([this, &unit](const auto& check) { this->begin(unit, check); }, unit.probe->check);
 }
 
-// The files are read each time, so that a renewed certificate is used; the costly context is kept while they match.
-Result<io::TlsContext> Prober::tls_for(const HttpProbe& probe) {
-    io::TlsPem pem = TRY(io::read_tls_files({probe.authority, probe.certificate, probe.key}));
-    if (!tls_ || pem != pem_) {
-        tls_ = TRY(io::TlsContext::client(pem));
-        pem_ = std::move(pem);
-        http_.reset();
-    }
-    return *tls_;
-}
-
+// The TLS files are read each time, so that a renewed certificate is used.
 void Prober::begin(const Unit& unit, const HttpProbe& probe) {
     io::HttpClient::Options options{.connect_timeout = unit.probe->timeout, .body_limit = mebibyte};
     if (probe.tls) {
-        const auto tls = tls_for(probe);
-        if (!tls) return finish_after(0ms, probe_failed("probe: " + tls.error().message));
-        options.tls = *tls;
+        auto pem = io::read_tls_files({probe.authority, probe.certificate, probe.key});
+        const auto changed = pem ? tls_.follow(std::move(*pem)) : Failure(pem.error());
+        if (!changed) return finish_after(0ms, probe_failed("probe: " + changed.error().message));
+        if (*changed) http_.reset();
+        options.tls = tls_.context();
     }
     // An old connection would hide a listener that no longer accepts.
     if (!http_ || probe != http_probe_ || monotonic_now() >= http_expires_) {

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "supervisor/engine/events.hpp"
@@ -30,7 +29,6 @@ private:
     void begin(const Unit& unit, const ReportProbe& probe);
     void begin(const Unit& unit, const ExecProbe& probe);
     void begin(const Unit& unit, const FileProbe& probe);
-    Result<io::TlsContext> tls_for(const HttpProbe& probe);
     void finish_after(Duration delay, const ProbeResult& result);
     void finish(const ProbeResult& result);
     void cancel();  // but for a connection that may be kept
@@ -46,8 +44,7 @@ private:
     std::unique_ptr<io::Stream> stream_;
     std::unique_ptr<Command> command_;
     std::string report_;
-    io::TlsPem pem_;
-    std::optional<io::TlsContext> tls_;
+    io::ClientTls tls_;
 };
 
 }  // namespace blackstart

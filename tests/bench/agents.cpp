@@ -70,9 +70,7 @@ public:
     Agent(io::Loop& loop, const io::TlsContext& tls, Tally& tally, Turnstile& turnstile, uint32_t seed)
         : tally_(tally),
           turnstile_(turnstile),
-          client_(
-              loop, {"127.0.0.1", default_join_port},
-              {.tls = tls, .server_name = std::string(join_service_name), .connect_timeout = 2s, .host_silence = 9s}),
+          client_(loop, {"127.0.0.1", default_join_port}, join_client_options(tls)),
           backoff_(100ms, 3s, seed),
           pause_(loop) {
         connect();

@@ -7,6 +7,7 @@
 #include "supervisor/process/command.hpp"
 #include "supervisor/process/surroundings.hpp"
 #include "units/components/host_facts.hpp"
+#include "units/facts/program_version.hpp"
 
 namespace blackstart::check {
 namespace {
@@ -43,20 +44,6 @@ void ask_all(const Surroundings& surroundings, const std::vector<Question>& ques
     };
     for (size_t count = 0; count < most_at_once; ++count) ask_next();
     loop.run();
-}
-
-// The first word like v1.34.3, 3.4.23 or CoreDNS-1.8.4.
-std::string version_in(std::string_view output) {
-    for (const auto& line : split(output, '\n')) {
-        for (const auto& word : split(line, ' ')) {
-            const size_t start = word.find_first_of("0123456789");
-            const size_t end = word.find_first_not_of("0123456789", start);
-            if (end != std::string::npos && word[end] == '.' && word.find('/') == std::string::npos) {
-                return word.substr(start);
-            }
-        }
-    }
-    return "";
 }
 
 bool help_lists(std::string_view help, const std::string& flag) {

@@ -67,21 +67,36 @@ void Ledger::refresh() {
         if (!stored && before_etcd() && !has_heard_of_etcd()) return lose_touch(awaited_founding());
         if (!stored) return lose_touch(stored.error().message + (answer ? "" : quorum_advice()));
         if (stored->head_bytes.empty()) return seed();
-        if (!member_.registry || stored->registry.head != member_.registry->head) return read_all();
+        if (!member_.registry || stored->registry.head != member_.registry->head) return read_changes();
         head_bytes_ = stored->head_bytes;
         commit_next();
     });
 }
 
-void Ledger::read_all() {
-    etcd_.call("/v3/kv/range", registry_query(), [this](const Result<Json>& answer) {
-        const auto stored = answer.and_then(decode_registry);
-        const auto kept = stored.and_then([&](const StoredRegistry& read) { return member_.learn(read.registry); });
-        if (!kept) return lose_touch(kept.error().message);
-        if (member_.registry != stored->registry) return lose_touch("etcd's list of nodes is older than this server's");
-        head_bytes_ = stored->head_bytes;
-        commit_next();
+// The whole of a large registry takes a second to read.
+void Ledger::read_changes() {
+    if (etcd_revision_read_ == 0) return read_all();
+    etcd_.call("/v3/kv/range", changes_query(etcd_revision_read_), [this](const Result<Json>& answer) {
+        if (!answer) return lose_touch(answer.error().message);
+        if (member_.registry->head.version != version_read_) return read_all();  // a peer has sent its copy
+        const auto stored = apply_changes(*member_.registry, *answer);
+        stored ? adopt(stored) : read_all();
     });
+}
+
+void Ledger::read_all() {
+    etcd_.call("/v3/kv/range", registry_query(),
+               [this](const Result<Json>& answer) { adopt(answer.and_then(decode_registry)); });
+}
+
+void Ledger::adopt(const Result<StoredRegistry>& stored) {
+    const auto kept = stored.and_then([&](const StoredRegistry& read) { return member_.learn(read.registry); });
+    if (!kept) return lose_touch(kept.error().message);
+    if (member_.registry != stored->registry) return lose_touch("etcd's list of nodes is older than this server's");
+    head_bytes_ = stored->head_bytes;
+    version_read_ = stored->registry.head.version;
+    etcd_revision_read_ = stored->etcd_revision;
+    commit_next();
 }
 
 void Ledger::seed() {
@@ -122,8 +137,9 @@ void Ledger::commit_next() {
         }
         const auto writes = registry_writes(*member_.registry, stamped(*next, *member_.registry));
         // Won or lost, read again: a change that has been made then finds nothing left to do.
-        etcd_.call("/v3/kv/txn", guarded_transaction(head_bytes_, writes),
-                   [this](const Result<Json>& answer) { answer ? read_all() : lose_touch(answer.error().message); });
+        etcd_.call("/v3/kv/txn", guarded_transaction(head_bytes_, writes), [this](const Result<Json>& answer) {
+            answer ? read_changes() : lose_touch(answer.error().message);
+        });
         return;
     }
     rest(1s);

@@ -35,7 +35,9 @@ private:
     Result<> commit_to_disk(const Change& change);
 
     void refresh();
+    void read_changes();
     void read_all();
+    void adopt(const Result<StoredRegistry>& stored);
     void seed();
     void write_seed(std::vector<Json> writes);
     void commit_next();
@@ -45,6 +47,8 @@ private:
     EtcdApi& etcd_;
     std::deque<Pending> arrivals_, queue_;
     std::string head_bytes_;
+    Version version_read_;
+    int64_t etcd_revision_read_ = 0;
     std::optional<Instant> absent_since_;
     std::string absence_ = "etcd has not answered yet";  // empty while in touch
 };

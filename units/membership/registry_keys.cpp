@@ -1,6 +1,7 @@
 #include "units/membership/registry_keys.hpp"
 
 #include "certs/crypto.hpp"
+#include "units/facts/etcd_answer.hpp"
 #include "units/facts/stored.hpp"
 
 namespace blackstart::membership {
@@ -27,7 +28,7 @@ Json registry_query() {
 }
 
 Result<StoredRegistry> decode_registry(const Json& range_answer) {
-    StoredRegistry stored;
+    StoredRegistry stored{.etcd_revision = etcd_number_at(range_answer, "/header/revision")};
     for (const Json& entry : json_at(range_answer, "/kvs")) {
         const std::string key = TRY(certs::from_base64(string_at(entry, "/key")));
         const std::string value = TRY(certs::from_base64(string_at(entry, "/value")));
@@ -40,6 +41,27 @@ Result<StoredRegistry> decode_registry(const Json& range_answer) {
         } else if (key.starts_with(removed_prefix)) {
             stored.registry.removed[key.substr(removed_prefix.size())] = string_at(fields, "/name");
         }
+    }
+    return stored;
+}
+
+Json changes_query(int64_t etcd_revision) {
+    Json query = registry_query();
+    query["min_mod_revision"] = std::to_string(etcd_revision + 1);
+    return query;
+}
+
+Result<StoredRegistry> apply_changes(Registry earlier, const Json& range_answer) {
+    StoredRegistry stored = TRY(decode_registry(range_answer));
+    Registry& now = stored.registry;
+    // A range shows no deletions, but a node's key is deleted only as its ban is written.
+    for (const auto& [key, name] : now.removed) earlier.nodes.erase(name);
+    now.nodes.merge(earlier.nodes);
+    now.removed.merge(earlier.removed);
+    const auto keys = static_cast<int64_t>(1 + now.nodes.size() + now.removed.size());
+    if (stored.head_bytes.empty() || now.head.version.generation != earlier.head.version.generation ||
+        keys != etcd_number_at(range_answer, "/count")) {
+        return fail("etcd's list of nodes does not follow from this server's");
     }
     return stored;
 }

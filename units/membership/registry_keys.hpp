@@ -8,7 +8,8 @@ namespace blackstart::membership {
 
 struct StoredRegistry {
     Registry registry{};
-    std::string head_bytes{};  // as etcd holds them; empty where it holds no registry
+    std::string head_bytes{};   // as etcd holds them; empty where it holds no registry
+    int64_t etcd_revision = 0;  // at which it was read
 };
 
 inline const std::string registry_prefix = "/blackstart/registry/";
@@ -19,6 +20,11 @@ Json registry_query();
 
 // Takes the answer to either query.
 Result<StoredRegistry> decode_registry(const Json& range_answer);
+
+// The keys that were written after an earlier read.
+Json changes_query(int64_t etcd_revision);
+// Fails where the changes do not account for all that etcd holds, as after a reset.
+Result<StoredRegistry> apply_changes(Registry earlier, const Json& range_answer);
 
 // The writes that turn one registry into the other, the head last.
 std::vector<Json> registry_writes(const Registry& before, const Registry& after);

@@ -2,6 +2,7 @@
 
 #include "certs/crypto.hpp"
 #include "supervisor/base/text.hpp"
+#include "units/facts/etcd_answer.hpp"
 
 namespace blackstart::snapshots {
 namespace {
@@ -9,15 +10,8 @@ namespace {
 constexpr Duration connect_deadline = 10s, longest_transfer = 6h, longest_stall = 1min;
 constexpr size_t longest_line = 16 * mebibyte;
 
-Failure refusal_in(const io::HttpResponse& response) {
-    const Json body = parse_json(response.body).value_or(Json());
-    const std::string said = string_at(body, "/message") + string_at(body, "/error/message");
-    return fail("{}", said.empty() ? fmt::format("HTTP {}", response.status) : said);
-}
-
-// The gateway sends 64-bit numbers as strings, and leaves out zeros.
-int64_t number_at(const Json& json, const std::string& pointer) {
-    return parse_integer<int64_t>(string_at(json, pointer)).value_or(0);
+Result<Json> answer_in(const Result<io::HttpResponse>& response) {
+    return response ? read_etcd_answer(response->status, response->body) : Failure(response.error());
 }
 
 }  // namespace
@@ -43,9 +37,7 @@ Result<Json> Gateway::call(const Endpoint& member, const std::string& path, cons
     TRY(connect(member));
     Result<Json> outcome;
     client_->send({"POST", path, {}, to_text(body)}, deadline, [&](const Result<io::HttpResponse>& response) {
-        outcome = response.and_then([](const io::HttpResponse& answer) -> Result<Json> {
-            return answer.ok() ? parse_json(answer.body) : refusal_in(answer);
-        });
+        outcome = answer_in(response);
         loop_.stop();
     });
     loop_.run();
@@ -71,7 +63,7 @@ Result<> Gateway::fetch_snapshot(const Endpoint& member, const ByteSink& sink) {
     };
     const auto on_end = [&](const Result<io::HttpResponse>& response) {
         if (response && response->ok()) return end({});
-        const Result<> failure = response ? refusal_in(*response) : Failure(response.error());
+        const Result<> failure = Failure(answer_in(response).error());
         end(with_context("etcd at " + member.text(), failure));
     };
     expect_more();
@@ -96,9 +88,9 @@ Result<> SnapshotDecoder::feed(std::string_view bytes, const ByteSink& sink) {
 MemberStatus::MemberStatus(const Json& answer)
     : id(string_at(answer, "/header/member_id")),
       leader(string_at(answer, "/leader")),
-      revision(number_at(answer, "/header/revision")),
-      size(number_at(answer, "/dbSize")),
-      size_in_use(number_at(answer, "/dbSizeInUse")) {
+      revision(etcd_number_at(answer, "/header/revision")),
+      size(etcd_number_at(answer, "/dbSize")),
+      size_in_use(etcd_number_at(answer, "/dbSizeInUse")) {
     const std::string errors = to_text(json_at(answer, "/errors"));
     no_space = errors.find("NOSPACE") != std::string::npos;
     corrupt = errors.find("CORRUPT") != std::string::npos;

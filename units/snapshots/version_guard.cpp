@@ -9,6 +9,7 @@
 #include "supervisor/base/log.hpp"
 #include "supervisor/process/command.hpp"
 #include "supervisor/process/surroundings.hpp"
+#include "units/facts/program_version.hpp"
 #include "units/facts/stored.hpp"
 #include "units/snapshots/gateway.hpp"
 #include "units/snapshots/snapshot_folder.hpp"
@@ -96,16 +97,6 @@ Result<> run_guard(const Strings& arguments) {
 }
 
 }  // namespace
-
-std::string version_in(std::string_view output) {
-    for (const std::string& line : split(output, '\n')) {
-        for (const std::string& word : split(line, ' ')) {
-            const Strings parts = split(word.substr(word.starts_with('v') ? 1 : 0), '.');
-            if (parts.size() >= 3 && parse_integer<int>(parts[0]) && parse_integer<int>(parts[1])) return word;
-        }
-    }
-    return "";
-}
 
 Result<> guard_version(const SnapshotConfig& config, const std::string& component, const Path& program,
                        const GuardMeans& means) {

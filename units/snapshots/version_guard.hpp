@@ -18,9 +18,6 @@ struct GuardMeans {
 Result<> guard_version(const SnapshotConfig& config, const std::string& component, const Path& program,
                        const GuardMeans& means);
 
-// The first word such as "3.4.23" or "v1.34.3" in what --version prints.
-std::string version_in(std::string_view output);
-
 }  // namespace snapshots
 
 // `blackstart snapshot-before-upgrade -- etcd|apiserver PROGRAM CONFIG`: those units' before_start.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "certs/crypto.hpp"
+#include "units/facts/etcd_answer.hpp"
 
 namespace blackstart::membership {
 namespace {
@@ -82,19 +83,25 @@ Result<Json> FakeEtcd::change_members(const EtcdMember& leader, const std::strin
 Json FakeEtcd::range(const Json& body) const {
     const std::string first = bytes_at(body, "/key"), end = bytes_at(body, "/range_end");
     Json found = Json::array();
+    size_t count = 0;
     for (const auto& [key, value] : keys) {
         if (key != first && (key < first || key >= end)) continue;
+        ++count;
+        if (written_at_.contains(key) && written_at_.at(key) < etcd_number_at(body, "/min_mod_revision")) continue;
         found.push_back({{"key", certs::to_base64(key)}, {"value", certs::to_base64(value)}});
     }
-    return {{"kvs", found}};
+    return {{"header", {{"revision", std::to_string(revision_)}}}, {"kvs", found}, {"count", std::to_string(count)}};
 }
 
 Json FakeEtcd::transact(const Json& body) {
     const auto guarded = keys.find(bytes_at(body, "/compare/0/key"));
     if ((guarded == keys.end() ? "" : guarded->second) != bytes_at(body, "/compare/0/value")) return Json::object();
+    ++revision_;
     for (const Json& write : body.at("success")) {
-        if (write.contains("request_put"))
-            keys[bytes_at(write, "/request_put/key")] = bytes_at(write, "/request_put/value");
+        if (const std::string key = bytes_at(write, "/request_put/key"); !key.empty()) {
+            keys[key] = bytes_at(write, "/request_put/value");
+            written_at_[key] = revision_;
+        }
         keys.erase(bytes_at(write, "/request_delete_range/key"));
     }
     return {{"succeeded", true}};

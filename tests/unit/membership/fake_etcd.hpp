@@ -26,6 +26,9 @@ private:
     Result<Json> change_members(const EtcdMember& leader, const std::string& path, const Json& body);
     Json range(const Json& body) const;
     Json transact(const Json& body);
+
+    int64_t revision_ = 1;
+    std::map<std::string, int64_t> written_at_;
 };
 
 }  // namespace blackstart::membership

@@ -161,6 +161,13 @@ TEST_CASE_FIXTURE(Relayed, "idle connections hold their two sockets and no pipe,
     CHECK(open_descriptors() <= before + spare_pipe);
 }
 
+TEST_CASE_FIXTURE(Relayed, "a crowd that arrives within one turn is all let in") {
+    std::vector<Peer> crowd(100);
+    for (Peer& peer : crowd) peer = connect();
+    until([&] { return proxy->connection_count() == crowd.size() + 1; });
+    CHECK(carries(client, far, "still served"));
+}
+
 TEST_CASE_FIXTURE(Relayed, "a backend whose kernel falls silent loses its connections") {
     deafen(server.socket);
     deafen(far.socket);

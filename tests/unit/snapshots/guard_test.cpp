@@ -1,4 +1,5 @@
 #include "tests/unit/snapshots/shelf.hpp"
+#include "units/facts/program_version.hpp"
 #include "units/snapshots/version_guard.hpp"
 
 namespace blackstart::testing {
@@ -78,7 +79,9 @@ TEST_CASE("where the version cannot be stored, restarts do not push out the snap
 TEST_CASE("the version is found in what the programs print") {
     CHECK(version_in("etcd Version: 3.4.23\nGit SHA: Not provided\nGo Version: go1.19.8\n") == "3.4.23");
     CHECK(version_in("running etcd on unsupported architecture \"arm64\"\netcd Version: 3.6.0-rc.1\n") == "3.6.0-rc.1");
-    CHECK(version_in("Kubernetes v1.34.3\n") == "v1.34.3");
+    CHECK(version_in("Kubernetes v1.34.3\n") == "1.34.3");
+    CHECK(version_in("CoreDNS-1.8.4\nlinux/amd64, go1.16.4, 053c4d5\n") == "1.8.4");
+    CHECK(version_in("containerd github.com/containerd/containerd/v2 v2.1.4 75cb2b7\n") == "2.1.4");
     CHECK(version_in("2026-12-25 14:21:29.307362 W | no\n") == "");
 }
 

@@ -6,6 +6,7 @@
 
 #include "certs/crypto.hpp"
 #include "supervisor/host/stored_time.hpp"
+#include "units/facts/etcd_answer.hpp"
 #include "units/membership/identities.hpp"
 #include "units/membership/live/interfaces.hpp"
 #include "units/membership/live/token_tls.hpp"
@@ -17,13 +18,6 @@ constexpr Duration connect_timeout = 2s;
 constexpr Duration handshake_deadline = 10s;
 constexpr Duration etcd_deadline = 5s;
 
-Result<Json> etcd_answer(const io::HttpResponse& response) {
-    auto body = parse_json(response.body);
-    if (response.ok()) return body;
-    const std::string said = body ? string_at(*body, "/message") : "";
-    return fail("says {}", said.empty() ? fmt::format("that it is unwell (status {})", response.status) : said);
-}
-
 // A running server renews its certificate, so the fault is in one of the two clocks.
 Error with_own_date(Error error) {
     if (error.message != "certificate has expired") return error;
@@ -32,13 +26,6 @@ Error with_own_date(Error error) {
         "clock that is wrong",
         fmt::gmtime(wall_now().time_since_epoch().count()));
     return error;
-}
-
-io::HttpClient::Options join_client_options(const io::TlsContext& context) {
-    return {.tls = context,
-            .server_name = std::string(join_service_name),
-            .connect_timeout = connect_timeout,
-            .host_silence = 9s};
 }
 
 io::HttpRequest join_request(const JoinCall& call) {
@@ -51,6 +38,13 @@ struct JoinExchange {
 };
 
 }  // namespace
+
+io::HttpClient::Options join_client_options(const io::TlsContext& context) {
+    return {.tls = context,
+            .server_name = std::string(join_service_name),
+            .connect_timeout = connect_timeout,
+            .host_silence = 9s};
+}
 
 template <class Operation>
 std::pair<std::optional<Operation>*, std::function<void()>> LiveWorld::hold() {
@@ -139,15 +133,11 @@ void LiveWorld::check_apiserver(const Endpoint& endpoint, Then<> then) {
 
 // A handshake costs a server many times what an answer does.
 void LiveWorld::poll_server(const Endpoint& server, const JoinCall& call, const Then<io::HttpResponse>& then) {
-    const io::TlsPem pem{call.authority, call.certificate, call.key};
-    if (!poller_tls_ || pem != poller_pem_) {
-        const auto context = io::TlsContext::client(pem);
-        if (!context) return after(0ms, [then, error = context.error()] { then(Failure(error)); });
-        poller_tls_ = *context;
-        poller_pem_ = pem;
-        poller_.reset();
+    const auto changed = poller_tls_.follow({call.authority, call.certificate, call.key});
+    if (!changed) return after(0ms, [then, error = changed.error()] { then(Failure(error)); });
+    if (*changed || !poller_ || poller_->endpoint() != server) {
+        poller_.emplace(loop_, server, join_client_options(*poller_tls_.context()));
     }
-    if (!poller_ || poller_->endpoint() != server) poller_.emplace(loop_, server, join_client_options(*poller_tls_));
     const auto ask = [this, call, then](const Result<>& connected) {
         if (!connected) return then(Failure(with_own_date(connected.error())));
         poller_->send(join_request(call), call.deadline, then);
@@ -194,11 +184,11 @@ Result<std::shared_ptr<io::HttpClient>> LiveWorld::etcd_client(const Endpoint& m
     const KeyPairFiles files = paths_.identity(Identity::etcd_client);
     const io::TlsPem pem =
         TRY(io::read_tls_files({paths_.authority(Authority::etcd).certificate, files.certificate, files.key}));
-    if (!etcd_tls_ || pem != etcd_pem_) etcd_tls_ = TRY(io::TlsContext::client(pem));
-    etcd_pem_ = pem;
+    TRY(etcd_tls_.follow(pem));
     return std::make_shared<io::HttpClient>(
         loop_, member,
-        io::HttpClient::Options{.tls = etcd_tls_, .server_name = "localhost", .connect_timeout = connect_timeout});
+        io::HttpClient::Options{
+            .tls = etcd_tls_.context(), .server_name = "localhost", .connect_timeout = connect_timeout});
 }
 
 void LiveWorld::call_etcd(const Endpoint& member, const std::string& path, const Json& body, Then<Json> then) {
@@ -210,7 +200,7 @@ void LiveWorld::call_etcd(const Endpoint& member, const std::string& path, const
     (*client)->send(request, etcd_deadline, [this, member, held, then](const Result<io::HttpResponse>& response) {
         if (response) idle_etcd_clients_[member] = **held.first;
         held.second();
-        then(response.and_then(etcd_answer));
+        then(response ? read_etcd_answer(response->status, response->body) : Failure(response.error()));
     });
 }
 

@@ -8,6 +8,8 @@
 
 namespace blackstart::membership {
 
+io::HttpClient::Options join_client_options(const io::TlsContext& context);
+
 // This machine's clock, disk and network.
 class LiveWorld : public World {
 public:
@@ -44,11 +46,8 @@ private:
     io::Loop& loop_;
     Paths paths_;
     std::map<std::string, TokenKeys> token_keys_;
-    io::TlsPem poller_pem_;
-    std::optional<io::TlsContext> poller_tls_;
+    io::ClientTls poller_tls_, etcd_tls_;
     std::optional<io::HttpClient> poller_;
-    io::TlsPem etcd_pem_;
-    std::optional<io::TlsContext> etcd_tls_;
     std::map<Endpoint, std::shared_ptr<io::HttpClient>> idle_etcd_clients_;
     std::list<std::shared_ptr<void>> in_progress_;
 };

@@ -1,0 +1,19 @@
+#include "units/facts/etcd_answer.hpp"
+
+#include "supervisor/base/text.hpp"
+
+namespace blackstart {
+
+Result<Json> read_etcd_answer(int status, std::string_view body) {
+    auto answer = parse_json(body);
+    if (status == 200) return answer;
+    // A stream's complaint lies one level down.
+    const std::string said = answer ? string_at(*answer, "/message") + string_at(*answer, "/error/message") : "";
+    return fail("says {}", said.empty() ? fmt::format("that it is unwell (status {})", status) : said);
+}
+
+int64_t etcd_number_at(const Json& answer, const std::string& pointer) {
+    return parse_integer<int64_t>(string_at(answer, pointer)).value_or(0);
+}
+
+}  // namespace blackstart

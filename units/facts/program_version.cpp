@@ -1,0 +1,19 @@
+#include "units/facts/program_version.hpp"
+
+#include "supervisor/base/text.hpp"
+
+namespace blackstart {
+
+std::string version_in(std::string_view output) {
+    for (const std::string& line : split(output, '\n')) {
+        for (const std::string& word : split(line, ' ')) {
+            std::string version = word.substr(std::min(word.find_first_of("0123456789"), word.size()));
+            const Strings parts = split(version, '.');
+            const bool numbered = parts.size() >= 3 && parse_integer<int>(parts[0]) && parse_integer<int>(parts[1]);
+            if (numbered && word.find('/') == std::string::npos) return version;
+        }
+    }
+    return "";
+}
+
+}  // namespace blackstart

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace blackstart {
+
+// The version in what a component's --version prints: "1.8.4" from "CoreDNS-1.8.4". Empty where there is none.
+std::string version_in(std::string_view output);
+
+}  // namespace blackstart
