@@ -86,10 +86,9 @@ struct Launch {
 // vfork copies no page tables, so a start costs the same however many units we hold. A child that changes its user
 // gets a copy, as glibc would change that of our threads too.
 [[gnu::noinline]] pid_t make_child(const Launch& launch) {
-    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    // NOLINTNEXTLINE(bugprone-unsafe-functions): posix_spawn cannot do what run_child does
     const pid_t pid = launch.spec.account ? ::fork() : ::vfork();
     if (pid == 0) run_child(launch);
-    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     return pid;
 }
 

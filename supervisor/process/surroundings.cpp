@@ -56,12 +56,12 @@ std::vector<gid_t> groups_of(const std::string& user, gid_t primary) {
 Result<Path> Surroundings::find_program(const Unit& unit, const std::string& program) const {
     std::error_code ignored;
     if (program.find('/') != std::string::npos) {
-        const Path path = std::filesystem::absolute(unit.directory / program, ignored);
+        Path path = std::filesystem::absolute(unit.directory / program, ignored);
         if (path_exists(path)) return path;
         return Failure({fmt::format("needs the program {}, which does not exist", path), ENOENT});
     }
     for (const std::string& folder : split(search_path(unit, program_folders), ':')) {
-        const Path path = std::filesystem::absolute(Path(folder) / program, ignored);
+        Path path = std::filesystem::absolute(Path(folder) / program, ignored);
         if (::access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path, ignored)) return path;
     }
     return Failure({fmt::format("needs the program {}, which is not on PATH", program), ENOENT});

@@ -34,7 +34,9 @@ void Disk::sync(Inode& inode) {
 }
 
 bool Disk::survives(std::string_view step) {
-    if (steps_until_cut > 0 && --steps_until_cut == 0) on_cut(step);
+    if (steps_until_cut > 0) {
+        if (--steps_until_cut == 0) on_cut(step);
+    }
     return powered();
 }
 

@@ -29,7 +29,9 @@ public:
                 take_body(cut(bytes, body_left_));
             } else if (padding_left_ > 0) {
                 padding_left_ -= cut(bytes, padding_left_).size();
-            } else if ((header_ += cut(bytes, layer_block - header_.size())).size() == layer_block) {
+            } else {
+                header_ += cut(bytes, layer_block - header_.size());
+                if (header_.size() < layer_block) continue;
                 begin_entry();
                 header_.clear();
             }
@@ -103,7 +105,8 @@ private:
         Path place = folder_;
         for (const Path& step : parent) {
             std::error_code ignored;
-            if (std::filesystem::is_symlink(place /= step, ignored)) return true;
+            place /= step;
+            if (std::filesystem::is_symlink(place, ignored)) return true;
         }
         plain_parent_ = parent;
         return false;

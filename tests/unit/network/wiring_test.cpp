@@ -17,7 +17,7 @@ namespace {
 using namespace network;
 
 std::string output_of(const std::string& command) {
-    FILE* pipe = ::popen(command.c_str(), "r");
+    FILE* pipe = ::popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor): every command is a literal
     REQUIRE(pipe != nullptr);
     std::string text;
     for (int byte = 0; (byte = std::fgetc(pipe)) != EOF;) text += static_cast<char>(byte);

@@ -156,7 +156,8 @@ TEST_CASE_FIXTURE(Nursery, "what a crash leaves in its group is told to stop, an
 TEST_CASE_FIXTURE(Nursery, "more orphans than one batch are all reaped") {
     std::vector<pid_t> strays(300);
     for (pid_t& pid : strays) {
-        if ((pid = ::fork()) == 0) ::_exit(0);
+        pid = ::fork();
+        if (pid == 0) ::_exit(0);
     }
     run_until(loop, [&] {
         return std::none_of(strays.begin(), strays.end(), [](pid_t pid) { return ::kill(pid, 0) == 0; });

@@ -66,7 +66,7 @@ Result<std::unique_ptr<PreSharedClient>> PreSharedClient::make(TokenKeys keys) {
 }
 
 Result<io::TlsContext> join_server_context(const io::TlsPem& pem, const KeyFinder& finder) {
-    const io::TlsContext made = TRY(io::TlsContext::server(pem));
+    io::TlsContext made = TRY(io::TlsContext::server(pem));
     SSL_CTX* context = made.native();
     pin_protocol(context);
     SSL_CTX_set_session_id_context(context, bytes_of("join"), 4);
