@@ -33,7 +33,7 @@ void Checker::start(TargetId id, const Place& place) {
         const std::string problem = refreshed ? "" : refreshed.error().message;
         if (!tls_.context()) return callback_(id, fail("not checked ({})", problem));
         if (problem != std::exchange(tls_problem_, problem) && !refreshed) {
-            log::warning("keeping the last good TLS files: {}", printable(problem));
+            log::warning("keeping the last good TLS files: {}", problem);
         }
     }
     start_http(id, place);

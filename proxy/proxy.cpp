@@ -122,7 +122,7 @@ void Proxy::perform(const Action& action) {
         case Action::Kind::drop:
             return drop(id, action.text);
         case Action::Kind::announce:
-            return log::info("{} {}", options_.noun, printable(action.text));
+            return log::info("{} {}", options_.noun, action.text);
         case Action::Kind::reconsider:
             return each_connection(&Connection::reconsider);
     }

@@ -92,12 +92,28 @@ Result<> move_path(const Path& from, const Path& to) {
     return sync_folder(folder_of(to));
 }
 
+Result<> sync_file_system(const Path& folder) {
+    const Fd fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (!fd || ::syncfs(fd.get()) != 0) return fail_errno("sync {}", folder);
+    return {};
+}
+
 Path running_program(const Path& link) {
     constexpr std::string_view replaced = " (deleted)";
     std::error_code ignored;
     std::string path = std::filesystem::read_symlink(link, ignored);
     if (path.ends_with(replaced)) path.resize(path.size() - replaced.size());
     return path;
+}
+
+std::string program_in(const Path& folder, const std::string& name) {
+    return folder.is_absolute() && path_exists(folder / name) ? (folder / name).string() : name;
+}
+
+std::string file_stamp(const Path& path) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+    return fmt::format("{} {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
 bool path_exists(const Path& path) {

@@ -34,10 +34,19 @@ Result<> make_folders(const Path& path, mode_t mode = 0755);
 // Renames durably.
 Result<> move_path(const Path& from, const Path& to);
 
+// All that has been written to the file system that holds this folder.
+Result<> sync_file_system(const Path& folder);
+
 // Where this process's program is, or was until an upgrade replaced it. Links are resolved.
 Path running_program(const Path& link = "/proc/self/exe");
 
+// The program of that name in `folder`, where there is one; else the bare name, to be sought on PATH.
+std::string program_in(const Path& folder, const std::string& name);
+
 bool path_exists(const Path& path);
+
+// Size and time in one text; empty where there is no such regular file.
+std::string file_stamp(const Path& path);
 
 // Sorted by name. A missing folder is empty.
 Result<std::vector<Path>> list_folder(const Path& folder);

@@ -28,6 +28,12 @@ std::string to_text(const Json& json, int indent) {
     return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+const Json& array_at(const Json& json, const std::string& pointer) {
+    static const Json empty = Json::array();
+    const Json& value = json_at(json, pointer);
+    return value.is_array() ? value : empty;
+}
+
 void require_json_integer(const Json& object, const char* name, int64_t least, uint64_t most) {
     const auto found = object.find(name);
     if (found == object.end()) return;

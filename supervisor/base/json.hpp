@@ -27,6 +27,9 @@ const Json& json_at(const Json& json, const std::string& pointer);
 // The string at a JSON pointer, or an empty one.
 std::string string_at(const Json& json, const std::string& pointer);
 
+// The array at a JSON pointer, or an empty one.
+const Json& array_at(const Json& json, const std::string& pointer);
+
 template <class T>
 Result<T> from_json_value(const Json& json) {
     try {

@@ -84,6 +84,12 @@ std::vector<char*> c_strings(const Strings& strings) {
     return pointers;
 }
 
+std::string shortened(std::string_view text, size_t limit) {
+    if (text.size() <= limit) return std::string(text);
+    while (limit > 0 && (text[limit] & 0xc0) == 0x80) --limit;
+    return std::string(text.substr(0, limit)) + "...";
+}
+
 std::string sum_up(const Strings& problems) {
     constexpr size_t most_shown = 4;
     std::set<std::string> distinct;

@@ -31,6 +31,9 @@ std::string shell_word(std::string_view text);
 // As exec takes them, with a null at the end. They point into `strings`.
 std::vector<char*> c_strings(const Strings& strings);
 
+// At most about this many bytes, cut between characters.
+std::string shortened(std::string_view text, size_t limit);
+
 // The first few problems, as one line. Empty ones and repeats do not count.
 std::string sum_up(const Strings& problems);
 

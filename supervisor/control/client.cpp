@@ -6,9 +6,9 @@
 #include <array>
 #include <cstdio>
 
+#include "supervisor/base/signal_names.hpp"
 #include "supervisor/base/version.hpp"
 #include "supervisor/control/verbs.hpp"
-#include "supervisor/process/signals.hpp"
 
 namespace blackstart {
 namespace control {

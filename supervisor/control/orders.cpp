@@ -123,7 +123,9 @@ Result<int> request_update(const Invocation& invocation) {
     const Accepted accepted = report_outcomes(reply);
     for (const UnitOutcome& unit : reply.outcomes) print_out(printable(unit.name + ": " + unit.text) + "\n");
     if (reply.outcomes.empty() && reply.error.empty()) print_out("No unit has changed.\n");
-    TRY(settle_rows(invocation, accepted.names, is_stopping));
+    for (const UnitStatus& row : TRY(settle_rows(invocation, accepted.names, is_stopping))) {
+        if (is_stopping(row)) print_out(printable(row.name) + ": still stopping; the update goes on\n");
+    }
     return accepted.status;
 }
 

@@ -11,7 +11,6 @@
 #include "supervisor/control/chart.hpp"
 #include "supervisor/control/report.hpp"
 #include "supervisor/control/verbs.hpp"
-#include "supervisor/process/fatal_line.hpp"
 
 namespace blackstart::control {
 namespace {

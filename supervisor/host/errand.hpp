@@ -6,7 +6,8 @@
 #include "supervisor/base/text.hpp"
 #include "supervisor/base/time.hpp"
 
-// Work that may hang in the kernel, done in a child and waited for. Only for when the loop does not run.
+// Work that may hang in the kernel, done in a child and waited for. The loop stands still meanwhile, so
+// it is for booting and stopping.
 namespace blackstart::host {
 
 // Fails unless `work` returns 0 in time.

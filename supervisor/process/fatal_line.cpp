@@ -124,10 +124,4 @@ std::string fatal_line(std::string_view output) {
     return shortened(trim(best.text), 500);
 }
 
-std::string shortened(std::string_view text, size_t limit) {
-    if (text.size() <= limit) return std::string(text);
-    while (limit > 0 && (text[limit] & 0xc0) == 0x80) --limit;
-    return std::string(text.substr(0, limit)) + "...";
-}
-
 }  // namespace blackstart

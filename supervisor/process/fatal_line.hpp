@@ -9,7 +9,4 @@ namespace blackstart {
 // Knows the usual shapes: Go panics, klog, zap, logrus, capnslog, and an error before or after usage text.
 std::string fatal_line(std::string_view output);
 
-// At most about this many bytes, cut between characters.
-std::string shortened(std::string_view text, size_t limit);
-
 }  // namespace blackstart

@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-#include "supervisor/process/signals.hpp"
+#include "supervisor/base/signal_names.hpp"
 
 namespace blackstart {
 namespace {

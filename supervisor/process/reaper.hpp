@@ -25,7 +25,7 @@ struct Termination {
 
 class Child;
 
-// The one place where processes are waited for. It also collects the orphans that come to PID 1.
+// Waits for the supervisor's children. It also collects the orphans that come to PID 1.
 class Reaper {
 public:
     explicit Reaper(io::Loop& loop);

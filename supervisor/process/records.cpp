@@ -69,25 +69,26 @@ UnitRecord from_stored(const std::string& name, const StoredRecord& stored) {
 }
 
 // A supervisor that was just killed may take a moment to let go.
-bool take_lock(const Fd& lock) {
-    for (int attempt = 0; attempt < 25; ++attempt) {
-        if (::flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return true;
+bool take_lock(const Fd& lock, Duration patience) {
+    for (const Instant deadline = monotonic_now() + patience; ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0;) {
+        if (monotonic_now() >= deadline) return false;
         std::this_thread::sleep_for(20ms);
     }
-    return false;
+    return true;
 }
 
 }  // namespace
 
-Result<> Records::lock() {
+Result<> Records::lock(Duration patience) {
     const Path run_dir = folder_.parent_path();
     TRY(make_folders(run_dir));
-    const Path path = run_dir / "lock";
+    const Path path = lock_file();
     lock_.reset(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
     if (!lock_) return fail_errno("{}", path);
-    const bool taken = take_lock(lock_);
+    const bool taken = take_lock(lock_, patience);
     const std::string holder = read_file(path, kibibyte).value_or("");
     if (!taken) {
+        lock_.reset();
         const std::string pid = holder.substr(0, holder.find(' '));
         return Failure({fmt::format("another supervisor (pid {}) already runs in {}", pid, run_dir), EBUSY});
     }
@@ -157,6 +158,10 @@ void Records::remove(const std::string& name) {
 }
 
 Result<> Records::flush() {
+    if (!lock_ || !path_exists(lock_file())) {
+        TRY(lock(0ms));
+        for (const auto& named : saved_) unwritten_.insert(named.first);
+    }
     while (!unwritten_.empty()) {
         TRY(write(saved_[*unwritten_.begin()]));
         unwritten_.erase(unwritten_.begin());

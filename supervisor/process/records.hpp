@@ -29,9 +29,9 @@ public:
     explicit Records(const Path& run_dir) : folder_(run_dir / "units") {}
 
     // Fails with EBUSY while another supervisor holds the folder.
-    Result<> lock();
+    Result<> lock(Duration patience = 500ms);
 
-    // Whether this same process held the folder last, and so has come here by `reexec`.
+    // Whether this same process held the folder last, before a `reexec` or a crash of a machine's init.
     bool resumed() const { return resumed_; }
 
     // Those of this boot. Removes all others.
@@ -41,10 +41,11 @@ public:
     void save(const UnitRecord& record);
     SelfRecord entrust(const UnitRecord& record);  // to a child that is about to be made; save() must follow
     void remove(const std::string& name);
-    Result<> flush();
+    Result<> flush();  // also takes back, and fills again, a run folder that was removed or could not be had
 
 private:
     Path file_of(const std::string& name) const { return folder_ / (name + ".json"); }
+    Path lock_file() const { return folder_.parent_path() / "lock"; }
     Path draft() const { return folder_ / "draft"; }
     Result<> make_folder() const;
     Result<> write(const UnitRecord& record) const;

@@ -26,7 +26,7 @@ struct SpawnSpec {
     std::optional<Account> account{};
 };
 
-// The only way in which we make a process. The child leads a session of its own, with default signals, no input,
+// Starts a unit's process. The child leads a session of its own, with default signals, no input,
 // `output` as its output and error, and no other descriptor. Returns once the program runs, or says why it does not.
 Result<pid_t> spawn(const SpawnSpec& spec, int output, const SelfRecord* record = nullptr);
 

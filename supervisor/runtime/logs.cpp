@@ -3,7 +3,7 @@
 #include "supervisor/base/log.hpp"
 #include "supervisor/process/fatal_line.hpp"
 #include "supervisor/process/unit_log.hpp"
-#include "supervisor/runtime/disk_keeper.hpp"
+#include "supervisor/runtime/disk_room.hpp"
 
 namespace blackstart {
 namespace {
@@ -57,7 +57,8 @@ void UnitLogs::rotate() {
     bool flooded = false;
     for (auto& named : logs_) {
         Log& log = named.second;
-        const bool spare = log.file.native().starts_with(spare_folder_.native());
+        const Path name = log.file.filename();
+        const bool spare = log.file == spare_folder_ / name && log.file != folder_ / name;
         if (!rotate_log(log.file, spare ? spare_log_limit : log_limit)) continue;
         log.process_began = 0;
         flooded = true;

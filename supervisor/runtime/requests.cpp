@@ -132,10 +132,7 @@ control::UnitOutcome Supervisor::act_on_unit(const control::Request& request, co
 void Supervisor::begin_reexec(control::Server::Ticket ticket) {
     if (engine_.shutting_down()) return server_->reply(ticket, {.error = too_late});
     if (reexec_check_) return server_->reply(ticket, {.error = "another reexec is under way"});
-    const auto files_sound =
-        options_.units_dir.empty() ? Result<>() : check_unit_files(built_in_, load_unit_files(options_.units_dir));
-    if (!files_sound) return server_->reply(ticket, unchanged_because(files_sound.error().message, true));
-    if (const auto vetted = planner_.vet(); !vetted) {
+    if (const auto vetted = vet_new_files(); !vetted) {
         return server_->reply(ticket, unchanged_because(vetted.error().message, true));
     }
 

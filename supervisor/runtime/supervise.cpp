@@ -94,7 +94,8 @@ Result<> Supervisor::claim_run_dir() {
 
 void Supervisor::begin() {
     const std::optional<Timeline> earlier = take_over_timeline(options_.run_dir);
-    engine_.continue_timeline(earlier && records_.resumed() ? *earlier : Timeline{.began = began_});
+    const bool after_reexec = earlier && records_.resumed();  // a crash hands nothing over
+    engine_.continue_timeline(after_reexec ? *earlier : Timeline{.began = began_});
     executor_.adopt_survivors();
     unit_files_ = read_unit_files(options_.units_dir);
     // Watching comes first, so that no change can fall between the plan and the watch.
@@ -105,7 +106,7 @@ void Supervisor::begin() {
         }));
     }
     replan();
-    if (records_.resumed()) {
+    if (after_reexec) {
         executor_.replace_helpers();
     } else {
         executor_.replace_changed_binaries();
@@ -117,8 +118,7 @@ void Supervisor::begin() {
 
 void Supervisor::replan() {
     if (engine_.shutting_down()) return;
-    built_in_ = planner_.plan();
-    Plan plan = combine_plans(built_in_, unit_files_);
+    Plan plan = combine_plans(planner_.plan(), unit_files_);
     for (const Notice& notice : plan.notices) {
         const bool known = std::find(plan_.notices.begin(), plan_.notices.end(), notice) != plan_.notices.end();
         if (!known) log::warning("{}: {}", notice.name, notice.reason);
@@ -148,8 +148,9 @@ void Supervisor::write_live_files() {
 void Supervisor::keep_house() {
     if (engine_.shutting_down()) return;
     look_at_disks();
-    std::ignore = records_.flush();
-    std::ignore = server_->listen();
+    // The socket is not ours to make while another supervisor holds the folder.
+    if (const auto flushed = records_.flush(); flushed || flushed.error().code != EBUSY)
+        std::ignore = server_->listen();
     if (unwritten_files_) write_live_files();
     if (std::none_of(plan_.units.begin(), plan_.units.end(), lacks_a_fact)) return;
     replan();
@@ -166,9 +167,16 @@ void Supervisor::look_at_disks() {
                 now);
 }
 
-Result<std::vector<control::UnitOutcome>> Supervisor::update() {
+// The settings and the unit files are judged together, as one edit may touch both.
+Result<UnitFiles> Supervisor::vet_new_files() {
     UnitFiles files = read_unit_files(options_.units_dir);
-    TRY(check_unit_files(built_in_, files));
+    const Plan built_in = TRY(planner_.preview());
+    TRY(check_unit_files(built_in, files));
+    return files;
+}
+
+Result<std::vector<control::UnitOutcome>> Supervisor::update() {
+    UnitFiles files = TRY(vet_new_files());
     TRY(planner_.reload());
     unit_files_ = std::move(files);
 

@@ -20,8 +20,9 @@ public:
     // Reads the settings again, for `update` and SIGHUP. A failure must change nothing.
     virtual Result<> reload() = 0;
 
-    // Whether reload() would succeed, for `reexec`: a new binary would take settings that a running node must refuse.
-    virtual Result<> vet() { return {}; }
+    // The plan that reload() would lead to, or why it would fail; changes nothing. `reexec` asks too, as a new binary
+    // would take settings that a running node must refuse.
+    virtual Result<Plan> preview() { return plan(); }
 
     // For `report`.
     virtual control::Dossier dossier() { return {}; }

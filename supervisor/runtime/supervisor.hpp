@@ -28,6 +28,7 @@ private:
     void write_live_files();
     void keep_house();
     void look_at_disks();
+    Result<UnitFiles> vet_new_files();
     Result<std::vector<control::UnitOutcome>> update();
     void reload();
     void stop();
@@ -59,7 +60,7 @@ private:
     std::optional<control::Server> server_;
 
     UnitFiles unit_files_;
-    Plan built_in_, plan_;
+    Plan plan_;
     std::optional<Notice> unwritten_files_;
     std::vector<std::unique_ptr<io::FolderWatch>> watches_;
     std::unique_ptr<Command> reexec_check_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "supervisor/process/signals.hpp"
+#include "supervisor/base/signal_names.hpp"
 
 namespace blackstart::unit_file {
 

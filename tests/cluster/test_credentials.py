@@ -303,10 +303,10 @@ def authority_is_restored(cluster: Cluster) -> None:
         assert _files(first, *patterns) == secrets
         wait_for("etcd has its data", lambda: first.etcdctl("get", "kept").stdout.split() == ["kept", "yes"], 30, 1)
 
-    def reset_as_advised() -> None:
+    def reset_as_advised(*flags: str) -> None:
         first.wait_why("`blackstart server --cluster-reset`", seconds=60)
         first.power_off()
-        first.host.boot_idle().must(*first.argv, "--cluster-reset", seconds=120)
+        first.host.boot_idle().must(*first.argv, "--cluster-reset", *flags, seconds=120)
         first.reboot()
 
     boot_without("facts/secrets.json", "facts/enrolment.json", "facts/registry.json")
@@ -316,7 +316,7 @@ def authority_is_restored(cluster: Cluster) -> None:
     assert "keys from etcd" in first.log("membership")
     beyond_etcd = ("facts/secrets.json", "server/tls/etcd/server-ca.crt")
     boot_without(*beyond_etcd)
-    reset_as_advised()
+    reset_as_advised("--token-file=/deleted-long-ago")
     wait_whole()
     boot_without("agent/tls/node.key", "agent/node-key-copy.pem")
     reset_as_advised()

@@ -197,8 +197,12 @@ def install_and_remove(cluster: Cluster) -> None:
                   "KUBE-SVC-", "CNI-DN-", "BLACKSTART-FORWARD", "httpd"):
         assert trace in ours, f"no {trace} to remove: {ours}"
 
+    default_route = agent.host.must("ip", "route", "show", "default").split()
+    agent.host.must("ip", "route", "del", "default")
+    wait_for("the Service range has a route", lambda: agent.host.must("ip", "route", "show", "10.43.0.0/16"), 60)
     for _ in range(2):
         print(_do(agent, "killall"))
+        agent.host.must("ip", "route", "replace", *default_route)
         _assert_as_found(agent, found)
     _do(agent, "install", "agent")
     _check_running_again(cluster, server)

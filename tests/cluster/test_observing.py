@@ -89,6 +89,7 @@ def _check_metrics(server: Node) -> None:
         assert found[f'certificate_expiry_timestamp_seconds{{certificate="{each["name"]}"}}'] == end
 
     began = time.monotonic()
+    server.host.write(f"{DATA}/server/db/snapshots/on-demand-other-{server.name}-20260101T000000Z.db", "")
     server.host.must("blackstart", "etcd-snapshot", "save", seconds=90)
     assert _wait_metrics(server, {"snapshots": 1})["snapshot_age_seconds"] <= time.monotonic() - began + 1
     restarts = 'unit_restarts_total{unit="etcd-upkeep"}'

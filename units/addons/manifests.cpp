@@ -92,7 +92,7 @@ void Manifests::conclude(const std::string& name, const std::string& mark, const
         file.applied = problem.empty();
         file.delay = std::clamp(file.delay * 2, first_apply_retry, last_apply_retry);
         file.due = monotonic_now() + file.delay;
-        if (file.applied) log::info("applied {}", printable(name));
+        if (file.applied) log::info("applied {}", name);
     }
     // It may have brought the namespace or the CRD that another lacked.
     for (auto& [other, file] : files_) {

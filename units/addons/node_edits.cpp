@@ -14,7 +14,7 @@ constexpr const char* uninitialized_taint = "node.cloudprovider.kubernetes.io/un
 
 // The API records who last set each field, so a label that an operator gave is never ours to take off.
 bool we_set(const Json& node, const std::string& label) {
-    const Json& entries = kube::array_at(node, "/metadata/managedFields");
+    const Json& entries = array_at(node, "/metadata/managedFields");
     return std::any_of(entries.begin(), entries.end(), [&](const Json& entry) {
         return string_at(entry, "/manager") == kube::field_manager &&
                json_at(entry, "/fieldsV1/f:metadata/f:labels").contains("f:" + label);
@@ -68,8 +68,8 @@ NodeView view_of(const Json& node) {
         view.role_labels[label] = string_at(labels[label], "");
         if (we_set(node, label)) view.our_labels.emplace_back(label);
     }
-    for (const Json& taint : kube::array_at(node, "/spec/taints")) view.taints.push_back(string_at(taint, "/key"));
-    view.addresses = kube::array_at(node, "/status/addresses");
+    for (const Json& taint : array_at(node, "/spec/taints")) view.taints.push_back(string_at(taint, "/key"));
+    view.addresses = array_at(node, "/status/addresses");
     view.kubelet_version = string_at(node, "/status/nodeInfo/kubeletVersion");
     return view;
 }

@@ -22,7 +22,7 @@ control::Dossier dossier_of(const LoadedSettings& loaded) {
     const Settings& settings = loaded.settings;
     const Paths paths{settings.data_dir, settings.run_dir};
     control::Dossier dossier{.settings = as_shareable_text(loaded),
-                             .secret_files = {paths.server() / "token", paths.server() / "agent-token"},
+                             .secret_files = {paths.server_token(), paths.agent_token()},
                              .secret_marks = {"::server:", "::node:"}};  // in a token that is no longer configured
     for (const Path& file : {settings.token_file, settings.agent_token_file}) {
         if (!file.empty()) dossier.secret_files.push_back(file);

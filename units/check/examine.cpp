@@ -10,6 +10,7 @@
 #include "supervisor/unit_files/unit_files.hpp"
 #include "units/check/kernel.hpp"
 #include "units/check/misplaced_pods.hpp"
+#include "units/check/ports.hpp"
 #include "units/check/preview.hpp"
 #include "units/check/programs.hpp"
 #include "units/check/skipped_manifests.hpp"

@@ -10,7 +10,4 @@ void check_cgroups(const Path& root, Findings& findings);
 void check_modules(const Path& root, const Settings& settings, const ClusterSettings& cluster, Findings& findings);
 void check_swap(const Path& root, const Settings& settings, Findings& findings);
 
-// Says nothing while the node runs, as the ports are then its own.
-void check_ports(const Path& root, const Settings& settings, const std::vector<Unit>& built_in, Findings& findings);
-
 }  // namespace blackstart::check

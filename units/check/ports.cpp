@@ -1,7 +1,8 @@
+#include "units/check/ports.hpp"
+
 #include <map>
 
 #include "supervisor/process/listeners.hpp"
-#include "units/check/kernel.hpp"
 #include "units/components/flags.hpp"
 
 namespace blackstart::check {

@@ -148,8 +148,7 @@ void check_programs(const Settings& settings, const std::vector<Unit>& built_in,
         if (!unit.is_helper) checker.check_upstream(unit);
         if (unit.name == "addons") checker.locate(unit, "kubectl", "install it from a Kubernetes release");
         if (unit.name == "images") {
-            const Path beside = settings.containerd_path.parent_path() / "ctr";
-            checker.locate(unit, beside.is_absolute() && path_exists(beside) ? beside : "ctr",
+            checker.locate(unit, program_in(settings.containerd_path.parent_path(), "ctr"),
                            "install the package containerd");
         }
     }

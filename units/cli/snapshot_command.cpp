@@ -18,7 +18,7 @@ namespace {
 
 struct SnapshotWords {
     std::string run_dir = Settings{}.run_dir, config{}, data_dir{}, folder{};
-    std::string name = "on-demand", output{};
+    std::string name{SnapshotConfig::on_demand_name}, output{};
     std::optional<bool> compress{};
     std::optional<uint16_t> retention{};
     bool json = false, verify = false;

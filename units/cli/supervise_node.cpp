@@ -68,10 +68,14 @@ public:
         return planned;
     }
 
-    Result<> vet() override {
+    Result<Plan> preview() override {
         const auto loaded = load_again();
+        if (loaded) {
+            const Settings& wanted = loaded->settings;
+            return blackstart::plan(wanted, load_facts(paths_of(wanted), facts_), observe_host(wanted));
+        }
         // The new program may be the one that reads this data folder; its own check will say.
-        if (loaded || (!has_settings_ && loaded.error().code == ENOTSUP)) return {};
+        if (!has_settings_ && loaded.error().code == ENOTSUP) return plan();
         return Failure(loaded.error());
     }
 
@@ -143,7 +147,7 @@ SupervisorOptions options_for(const Settings& settings, const Strings& arguments
     // A machine's init comes here even when it has refused the data folder.
     const bool may_write = refuse_later_data(settings.data_dir).has_value();
     Strings check{"check", settings.is_server() ? "server" : "agent"};
-    // With flags that cannot be read, vet() refuses before any check is run.
+    // With flags that cannot be read, preview() refuses before any check is run.
     const Strings flags = without_secrets(settings.kind, arguments).value_or(Strings{});
     check.insert(check.end(), flags.begin(), flags.end());
     SupervisorOptions options{

@@ -24,7 +24,8 @@ void add_metrics_unit(const Node& node, std::vector<Unit>& units) {
     if (settings.runs_etcd()) {
         const SnapshotConfig snapshots = snapshot_config(node);
         config.snapshot_folder = snapshots.folder;
-        config.node_name = snapshots.node_name;
+        config.snapshot_series = {snapshots.series(snapshots.scheduled_name),
+                                  snapshots.series(SnapshotConfig::on_demand_name)};
         config.snapshots_scheduled = !snapshots.schedule.empty();
     }
     Unit& unit = units.emplace_back(node.helper("metrics", config));

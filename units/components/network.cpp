@@ -34,12 +34,8 @@ Unit network_unit(const Node& node) {
     }
     config.kubelet_registers = given_flag(node.settings.kubelet_args, "register-node") != "false";
     if (node.runs_containerd()) {
-        config.stop_sandbox = {"ctr",
-                               "--address=" + containerd_socket(node).string(),
-                               "--namespace=k8s.io",
-                               "tasks",
-                               "kill",
-                               "--signal=SIGKILL"};
+        config.containerd_socket = containerd_socket(node);
+        config.containerd_folder = node.settings.containerd_path.parent_path();
     }
 
     Unit unit = node.helper("network", config);

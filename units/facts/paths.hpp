@@ -62,6 +62,8 @@ struct Paths {
     Path pod_manifests() const { return agent() / "pod-manifests"; }
     Path images() const { return agent() / "images"; }
     Path manifests() const { return server() / "manifests"; }
+    Path server_token() const { return server() / "token"; }
+    Path agent_token() const { return server() / "agent-token"; }
     Path etcd_data() const { return server() / "db/etcd"; }
     Path snapshots() const { return server() / "db/snapshots"; }
     Path service_account_key() const { return server() / "tls/service-account.key"; }

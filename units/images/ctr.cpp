@@ -1,12 +1,9 @@
 #include "units/images/ctr.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include "supervisor/base/fd.hpp"
 #include "supervisor/base/time.hpp"
 #include "supervisor/control/call.hpp"
 #include "units/images/filter.hpp"
+#include "units/repair/site.hpp"
 
 namespace blackstart::images {
 namespace {
@@ -21,22 +18,10 @@ Strings unpacked_images(const std::string& printed) {
     return names;
 }
 
-Result<> sync_file_system(const Path& folder) {
-    const Fd fd(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (!fd || ::syncfs(fd.get()) != 0) return fail_errno("sync {}", folder);
-    return {};
-}
-
 }  // namespace
 
-std::string file_stamp(const Path& path) {
-    struct stat status {};
-    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-    return fmt::format("{} {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-}
-
 std::string Ctr::change_mark() {
-    const std::string stamp = file_stamp(Path(config_.containerd_root) / "io.containerd.metadata.v1.bolt/meta.db");
+    const std::string stamp = file_stamp(repair::Site{config_.containerd_root}.database());
     return stamp.empty() ? std::to_string(monotonic_now().time_since_epoch().count()) : stamp;
 }
 
@@ -87,9 +72,8 @@ Result<> Ctr::restart() {
 }
 
 Result<std::string> Ctr::run(const Strings& arguments, const TarSource& input) const {
-    const Path beside = Path(config_.containerd_folder) / "ctr";
-    Strings command{beside.is_absolute() && path_exists(beside) ? beside.string() : "ctr", "--address",
-                    config_.containerd_socket, "--namespace", "k8s.io"};
+    Strings command{program_in(config_.containerd_folder, "ctr"), "--address", config_.containerd_socket, "--namespace",
+                    "k8s.io"};
     command.insert(command.end(), arguments.begin(), arguments.end());
     auto printed = run_filter(command, input);
     if (!printed && !input && printed.error().code == ENOENT)

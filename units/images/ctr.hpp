@@ -23,7 +23,4 @@ private:
     ImagesConfig config_;
 };
 
-// Size and time in one text; empty where there is no such regular file.
-std::string file_stamp(const Path& path);
-
 }  // namespace blackstart::images

@@ -5,7 +5,6 @@
 #include "certs/crypto.hpp"
 #include "supervisor/base/log.hpp"
 #include "units/facts/stored.hpp"
-#include "units/images/ctr.hpp"
 #include "units/pause/pause.hpp"
 
 namespace blackstart::images {
@@ -129,7 +128,7 @@ Result<> Importer::import(const Archive& archive) {
     const Strings images = TRY(store_.import(archive.source));
     for (const auto& image : images) TRY(store_.pin(image, true));
     release(std::exchange(entry, {archive.stamp, images}).images);
-    log::info("imported {}: {}", archive.name, printable(join(images, ", ")));
+    log::info("imported {}: {}", archive.name, join(images, ", "));
     return save_ledger();
 }
 
@@ -152,7 +151,7 @@ void Importer::release(const Strings& images) {
     for (const auto& [name, imported] : ledger_.archives) held.insert(imported.images.begin(), imported.images.end());
     for (const auto& image : images) {
         if (held.contains(image)) continue;
-        if (const auto done = store_.pin(image, false); !done) log::info("{}", printable(done.error().message));
+        if (const auto done = store_.pin(image, false); !done) log::info("{}", done.error().message);
     }
 }
 

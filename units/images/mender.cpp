@@ -111,7 +111,7 @@ Result<> Mender::examine() {
     // What cannot be judged is no fault of the node's.
     must_examine_ = inventory.error().code == EAGAIN;
     if (!must_examine_) failed_containers_.clear();
-    log::debug("cannot check {}", printable(inventory.error().message));
+    log::debug("cannot check {}", inventory.error().message);
     return {};
 }
 
@@ -188,7 +188,7 @@ Result<> Mender::mend_blob(const Inventory& inventory, const std::string& digest
     // containerd would take the file for sound until its next collection.
     ::unlink(inventory.blobs.at(digest).file.c_str());
     TRY(with_context(finding, store_.remove(Store::Part::blob, digest)));
-    log::warning("{}; the image is removed, to be imported or pulled again", printable(finding));
+    log::warning("{}; the image is removed, to be imported or pulled again", finding);
     return {};
 }
 
@@ -209,7 +209,7 @@ Result<> Mender::mend_layer(const Inventory& inventory, const std::string& key, 
     }
     if (!layer.has_sound_blob) TRY(with_context(finding, remove_images(images)));
     for (const auto& snapshot : upon) TRY(with_context(finding, store_.remove(Store::Part::snapshot, snapshot.second)));
-    log::warning("{}; it is removed, to be {} again", printable(finding),
+    log::warning("{}; it is removed, to be {} again", finding,
                  layer.has_sound_blob ? "unpacked" : "imported or pulled");
     return {};
 }

@@ -5,7 +5,6 @@
 
 #include "supervisor/base/json.hpp"
 #include "supervisor/process/unit_log.hpp"
-#include "units/images/ctr.hpp"
 
 namespace blackstart::images {
 namespace {

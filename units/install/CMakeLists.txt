@@ -1,5 +1,5 @@
 folder_library(installer settings)
-target_link_libraries(installer PRIVATE certs components control host kube network pods process runtime)
+target_link_libraries(installer PRIVATE certs components control host network pods process runtime)
 
 # The service files as string literals, so that the executable needs no file beside it.
 foreach(name blackstart blackstart-pods)

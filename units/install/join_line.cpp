@@ -6,7 +6,8 @@ namespace blackstart::install {
 
 std::string join_line(const Settings& settings, const std::string& address, NodeKind role) {
     const bool server = role == NodeKind::server;
-    const Path token = Paths{.data = settings.data_dir}.server() / (server ? "token" : "agent-token");
+    const Paths paths{.data = settings.data_dir};
+    const Path token = server ? paths.server_token() : paths.agent_token();
     // The path passes through two shells.
     return fmt::format("K3S_URL={} K3S_TOKEN=\"$(ssh {} cat {})\" blackstart install {}",
                        shell_word("https://" + Endpoint{address, settings.supervisor_port}.text()),

@@ -1,6 +1,6 @@
 #include "units/install/pod_traces.hpp"
 
-#include "units/kube/api.hpp"
+#include "supervisor/base/json.hpp"
 #include "units/network/layout.hpp"
 
 namespace blackstart::install {
@@ -23,7 +23,7 @@ PodTraces find_pod_traces(const Paths& paths, const Path& cni_results) {
     PodTraces traces;
     for (const Path& bundle : entries_in(paths.run / "containerd/io.containerd.runtime.v2.task/k8s.io")) {
         const Json spec = read_json_file<Json>(bundle / "config.json").value_or(Json());
-        for (const Json& space : kube::array_at(spec, "/linux/namespaces")) {
+        for (const Json& space : array_at(spec, "/linux/namespaces")) {
             if (string_at(space, "/type") == "network") note_namespace(string_at(space, "/path"), traces);
         }
     }
@@ -33,7 +33,7 @@ PodTraces find_pod_traces(const Paths& paths, const Path& cni_results) {
         traces.records.push_back(file);
         const Path id = string_at(record, "/containerId");
         traces.records.push_back(cni_results / fmt::format("cni-loopback-{}-lo", id.filename()));
-        for (const Json& link : kube::array_at(record, "/result/interfaces")) {
+        for (const Json& link : array_at(record, "/result/interfaces")) {
             const std::string name = string_at(link, "/name"), sandbox = string_at(link, "/sandbox");
             note_namespace(sandbox, traces);
             if (sandbox.empty() && name != network::bridge_name) traces.links.insert(name);

@@ -97,6 +97,7 @@ Result<> remove_pod_network(const PodTraces& traces, bool ran_cni) {
     network::Kernel kernel(TRY(network::Netlink::open()));
     TRY(network::hold_dns_addresses(kernel, {}));
     for (const network::LinkRoute& route : TRY(kernel.our_routes())) TRY(kernel.remove(route));
+    for (const network::DirectRoute& route : TRY(kernel.our_direct_routes())) TRY(kernel.remove(route));
     const auto remove_link = [&](const network::Link& link) {
         auto removed = kernel.remove(link);
         return removed || removed.error().code == ENODEV ? Result<>() : removed;  // gone with its pod
@@ -163,8 +164,8 @@ Result<> tear_down(const Footprint& node) {
     if (!problems.empty()) return fail("{}", join(problems, "; "));
 
     for (const Path& record : traces.records) ::unlink(record.c_str());
-    const Strings ours{"cni-ipam", "containerd", "control.sock", "dns-addresses", "generated", "kubectl-cache",
-                       "lock",     "logs",       "repair",       "snapshots",     "units",     "*.report"};
+    const Strings ours{"cni-ipam", "containerd", "control.sock", "dns-addresses", "generated", "kubectl-cache", "lock",
+                       "logs",     "repair",     "snapshots",    "units",         "*.report",  "*.status"};
     for (const std::string& left : remove_own_folder(paths.run, Settings{}.run_dir, ours)) say("Kept {}", left);
     tell_of_limits(node.settings);
     say("Stopped the node, and removed its pods, mounts, interfaces and rules.");

@@ -38,10 +38,4 @@ std::string url_escaped(std::string_view text) {
     return escaped;
 }
 
-const Json& array_at(const Json& json, const std::string& pointer) {
-    static const Json empty = Json::array();
-    const Json& value = json_at(json, pointer);
-    return value.is_array() ? value : empty;
-}
-
 }  // namespace blackstart::kube

@@ -27,7 +27,4 @@ Result<Json> body_of(const Result<io::HttpResponse>& response);
 // For one segment of a path, or one value of a query.
 std::string url_escaped(std::string_view text);
 
-// The array at a JSON pointer, or an empty one.
-const Json& array_at(const Json& json, const std::string& pointer);
-
 }  // namespace blackstart::kube

@@ -50,7 +50,7 @@ Result<std::optional<Enroller::Application>> Enroller::prepare() {
             return std::nullopt;
         }
         if (!application.token)
-            application.token = member_.configured_token("", member_.paths.server() / "token").value_or(std::nullopt);
+            application.token = member_.configured_token("", member_.paths.server_token()).value_or(std::nullopt);
         if (!application.token) return fail("cannot join without a token; set `token` or `token-file`");
         if (const auto agent_token = TRY(member_.configured_token(config.agent_token, config.agent_token_file))) {
             application.request.agent_token_digest = shown_digest(agent_token->secret);

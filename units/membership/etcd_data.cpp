@@ -14,15 +14,12 @@ Result<Path> set_etcd_data_aside(Member& member, std::string_view occasion) {
     const auto within = [&] { return folder / fmt::format("old-{}", stamp); };
     while (world.exists(sibling() / "member") || world.exists(within())) ++stamp;
 
-    const auto move_to = [&](const Path& place) -> Result<Path> {
-        const std::string note = fmt::format("For {}, etcd's data was moved to {}. Nothing uses it.\n", occasion, place);
-        TRY(world.write(sibling() / "README", note, 0600));
-        TRY(world.move(folder / "member", place));
-        return place;
-    };
-    auto moved = move_to(sibling() / "member");
-    // etcd often has a disk of its own.
-    return !moved && moved.error().code == EXDEV ? move_to(within()) : moved;
+    // This first step needs neither room nor another disk, and etcd often has one of its own.
+    TRY(world.move(folder / "member", within()));
+    const std::string note = fmt::format(
+        "For {}, etcd's data was set aside: in member/ here, or else in {}. Nothing uses it.\n", occasion, within());
+    const bool beside = world.write(sibling() / "README", note, 0600) && world.move(within(), sibling() / "member");
+    return beside ? sibling() / "member" : within();
 }
 
 }  // namespace blackstart::membership

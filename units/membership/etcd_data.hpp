@@ -6,7 +6,8 @@ namespace blackstart::membership {
 
 bool has_etcd_data(const Member& member);
 
-// Moves the member's folder to server/db/etcd-old-TIME, and returns where it now is. etcd must not be running.
+// Moves the member's folder to server/db/etcd-old-TIME, or where it cannot to etcd/old-TIME, and returns where it now
+// is. etcd must not be running, or hold nothing.
 Result<Path> set_etcd_data_aside(Member& member, std::string_view occasion);
 
 }  // namespace blackstart::membership

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "supervisor/base/log.hpp"
+#include "units/membership/etcd_data.hpp"
 #include "units/membership/peer_url_keeper.hpp"
 #include "units/membership/rules.hpp"
 #include "units/membership/sweep.hpp"
@@ -111,11 +112,9 @@ void SeatKeeper::abandon_founding_if_stuck() {
     if (now - *founding_open_since_ < founding_patience_ || !has_data()) return rest(50ms, "waiting for etcd to start");
     founding_open_since_.reset();
     founding_patience_ = std::min<Duration>(founding_patience_ * 2, 5min);  // the machine may only be slow
-    const Path aside = fmt::format("{}-unfounded-{:08x}", member_.paths.etcd_data(), member_.world.random());
-    if (const auto moved = member_.world.move(member_.paths.etcd_data(), aside); !moved) {
-        return retry(moved.error().message);
-    }
-    log::warning("etcd never finished founding: its folder is now {}, and it starts over", aside);
+    const auto aside = set_etcd_data_aside(member_, "a founding that never finished");
+    if (!aside) return retry(aside.error().message);
+    log::warning("etcd never finished founding: its folder is now {}, and it starts over", *aside);
     advance(new_seat(member_, EtcdPhase::founding));
 }
 

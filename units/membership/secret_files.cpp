@@ -9,14 +9,6 @@
 namespace blackstart::membership {
 namespace {
 
-Path server_token_file(const Paths& paths) {
-    return paths.server() / "token";
-}
-
-Path agent_token_file(const Paths& paths) {
-    return paths.server() / "agent-token";
-}
-
 Json encryption_config(const std::string& key) {
     const Json encrypted{{"aescbc", {{"keys", Json::array({{{"name", "key1"}, {"secret", key}}})}}}};
     const Json plain{{"identity", Json::object()}};  // reads Secrets from before encryption was turned on
@@ -75,8 +67,8 @@ Result<> write_secret_files(Member& member, const ClusterSecrets& secrets) {
     TRY(files.put(paths.service_account_key(), signing_key.pem() + signing_key.public_key().pem(), 0600));
     TRY(files.put(paths.encryption_config(), to_text(encryption_config(secrets.encryption_key), 1), 0600));
     const std::string pinned = secrets.pem_of(Authority::server).certificate;
-    TRY(files.put(server_token_file(paths), full_token(pinned, "server", secrets.server_secret) + "\n", 0600));
-    return files.put(agent_token_file(paths), full_token(pinned, "node", secrets.agent_secret) + "\n", 0600);
+    TRY(files.put(paths.server_token(), full_token(pinned, "server", secrets.server_secret) + "\n", 0600));
+    return files.put(paths.agent_token(), full_token(pinned, "node", secrets.agent_secret) + "\n", 0600);
 }
 
 Result<Enrolment> enrolment_from_files(Member& member) {
@@ -113,7 +105,7 @@ Result<ClusterSecrets> secrets_from_files(Member& member) {
     }
     if (secrets.server_secret.empty()) secrets.server_secret = TRY(stored_server_token(member)).secret;
     if (secrets.agent_secret.empty()) {
-        secrets.agent_secret = TRY(parse_kept(member, agent_token_file(paths), parse_whole_token)).secret;
+        secrets.agent_secret = TRY(parse_kept(member, paths.agent_token(), parse_whole_token)).secret;
     }
     if (member.enrolment && member.enrolment->server_authority != secrets.pem_of(Authority::server).certificate) {
         return fail("{} is another cluster's", paths.authority(Authority::server).certificate);
@@ -129,7 +121,7 @@ bool has_held_secrets(const Member& member) {
 }
 
 Result<Token> stored_server_token(Member& member) {
-    return parse_kept(member, server_token_file(member.paths), parse_whole_token);
+    return parse_kept(member, member.paths.server_token(), parse_whole_token);
 }
 
 }  // namespace blackstart::membership

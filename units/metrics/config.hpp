@@ -5,6 +5,7 @@
 #include <string>
 
 #include "supervisor/base/json.hpp"
+#include "supervisor/base/text.hpp"
 
 namespace blackstart {
 
@@ -15,10 +16,10 @@ struct MetricsConfig {
     std::map<std::string, std::string> proxies{};  // each unit's status socket
     int64_t certificate_seconds = 0;
     std::string snapshot_folder{};  // empty on a node with no etcd
-    std::string node_name{};
+    Strings snapshot_series{};      // this node's
     bool snapshots_scheduled = false;
 };
-JSON_FIELDS(MetricsConfig, address, port, data_dir, run_dir, proxies, certificate_seconds, snapshot_folder, node_name,
-            snapshots_scheduled)
+JSON_FIELDS(MetricsConfig, address, port, data_dir, run_dir, proxies, certificate_seconds, snapshot_folder,
+            snapshot_series, snapshots_scheduled)
 
 }  // namespace blackstart

@@ -1,5 +1,7 @@
 #include "units/metrics/readings.hpp"
 
+#include <algorithm>
+
 #include "supervisor/control/call.hpp"
 #include "units/membership/live/live_world.hpp"
 
@@ -11,7 +13,9 @@ constexpr Duration source_patience = 1s;
 // The folder may be shared, and another node's snapshots must not hide that this one takes none.
 Result<std::vector<snapshots::Snapshot>> own_snapshots(const MetricsConfig& config) {
     auto found = TRY(snapshots::list_snapshots(config.snapshot_folder));
-    std::erase_if(found, [&](const snapshots::Snapshot& one) { return !one.series.ends_with("-" + config.node_name); });
+    const Strings& own = config.snapshot_series;
+    std::erase_if(found,
+                  [&](const snapshots::Snapshot& one) { return std::count(own.begin(), own.end(), one.series) == 0; });
     return found;
 }
 

@@ -1,2 +1,1 @@
-folder_library(network kube PkgConfig::libmnl)
-target_link_libraries(network PRIVATE repair)
+folder_library(network control kube PkgConfig::libmnl)

@@ -10,10 +10,10 @@
 #include "units/kube/mirror.hpp"
 #include "units/network/cni.hpp"
 #include "units/network/firewall.hpp"
+#include "units/network/registration.hpp"
 #include "units/network/service_routes.hpp"
 #include "units/network/sysctls.hpp"
 #include "units/network/wiring.hpp"
-#include "units/repair/registration.hpp"
 
 namespace blackstart::network {
 namespace {
@@ -125,7 +125,7 @@ private:
     // Here because no other helper of an agent may read Nodes.
     Result<> keep_registered() {
         const kube::Api api = TRY(kube::local_api(config_.paths(), Identity::network, config_.proxy_port));
-        registration_.emplace(loop_, api, repair::Registration::Options{config_.paths(), config_.node_name});
+        registration_.emplace(loop_, api, Registration::Options{config_.paths(), config_.node_name});
         return {};
     }
 
@@ -147,13 +147,14 @@ private:
 
     // The kubelet never readdresses a pod, but gives it a new sandbox when the old one has ended.
     void restart_pod(const Lease& lease) {
-        if (config_.stop_sandbox.empty() || sandbox_stopper_.busy() || !stopped_.insert(lease.sandbox).second) return;
+        if (config_.containerd_socket.empty() || sandbox_stopper_.busy() || !stopped_.insert(lease.sandbox).second)
+            return;
         log::info("restarting the pod at {}, which is outside this node's pod CIDR", lease.address.text());
-        Strings command = config_.stop_sandbox;
-        command.push_back(lease.sandbox);
+        Strings command{program_in(config_.containerd_folder, "ctr"), "--address=" + config_.containerd_socket};
+        command.insert(command.end(), {"--namespace=k8s.io", "tasks", "kill", "--signal=SIGKILL", lease.sandbox});
         sandbox_stopper_.run(command, "", 30s, [this, sandbox = lease.sandbox](const Result<>& stopped) {
             if (stopped || stopped.error().message.ends_with(": not found")) return reconcile_soon();
-            log::warning("{}", printable(stopped.error().message));
+            log::warning("{}", stopped.error().message);
             stopped_.erase(sandbox);  // for the next pass
         });
     }
@@ -198,7 +199,7 @@ private:
     io::Tool modprobe_, sandbox_stopper_;
     std::optional<Firewall> firewall_;
     std::optional<kube::Mirror> nodes_;
-    std::optional<repair::Registration> registration_;
+    std::optional<Registration> registration_;
     Topology topology_;
     bool may_store_ = true;
     std::vector<Cidr> pod_cidrs_;

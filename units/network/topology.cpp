@@ -27,8 +27,8 @@ bool share_addresses(const Site& one, const Site& other) {
 
 Site site_of(const Json& node) {
     Site site;
-    for (const Json& cidr : kube::array_at(node, "/spec/podCIDRs")) site.pod_cidrs.push_back(string_at(cidr, ""));
-    for (const Json& entry : kube::array_at(node, "/status/addresses")) {
+    for (const Json& cidr : array_at(node, "/spec/podCIDRs")) site.pod_cidrs.push_back(string_at(cidr, ""));
+    for (const Json& entry : array_at(node, "/status/addresses")) {
         const std::string type = string_at(entry, "/type");
         if (type == "InternalIP") site.internal_addresses.push_back(string_at(entry, "/address"));
         if (type == "ExternalIP") site.external_addresses.push_back(string_at(entry, "/address"));

@@ -1,2 +1,2 @@
-folder_library(repair base control facts kube)
+folder_library(repair base control facts)
 target_link_libraries(repair PRIVATE host pods process)

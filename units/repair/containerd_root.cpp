@@ -45,7 +45,7 @@ std::string proof_of_damage(const Site& site, std::string_view last_run) {
     if (const auto unfinished = unfinished_set_aside(site)) return unfinished->reason;
     const auto inventory = read_inventory(site);
     if (!inventory && inventory.error().code == torn_code) return inventory.error().message;
-    if (!inventory) log::warning("cannot check {}", printable(inventory.error().message));
+    if (!inventory) log::warning("cannot check {}", inventory.error().message);
 
     const std::string death = death_by_damage(last_run);
     if (death.empty()) return condemned;

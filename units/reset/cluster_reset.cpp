@@ -14,8 +14,8 @@
 #include "units/membership/live/live_world.hpp"
 #include "units/membership/rules.hpp"
 #include "units/membership/seat_keeper.hpp"
+#include "units/reset/etcd_tools.hpp"
 #include "units/reset/workshop.hpp"
-#include "units/snapshots/etcd_tools.hpp"
 #include "units/snapshots/snapshot_file.hpp"
 
 namespace blackstart {
@@ -102,10 +102,12 @@ private:
 
     Result<membership::Token> server_token() const {
         if (member_.secrets) return membership::Token{.secret = member_.secrets->server_secret};
-        auto token = TRY(member_.configured_token(member_.config.token, member_.config.token_file));
-        if (!token) token = member_.configured_token("", paths_.server() / "token").value_or(std::nullopt);
-        if (!token) return fail("the cluster's keys are sealed by its server token; add --token-file or --token");
-        return *token;
+        const auto given = member_.configured_token(member_.config.token, member_.config.token_file);
+        if (given && *given) return **given;
+        // A token file is often deleted once the node has joined.
+        if (const auto stored = member_.configured_token("", paths_.server_token()); stored && *stored) return **stored;
+        if (!given) return Failure(given.error());
+        return fail("the cluster's keys are sealed by its server token; add --token-file or --token");
     }
 
     Result<ClusterSecrets> open_secrets(const std::string& sealed) const {
@@ -158,17 +160,18 @@ private:
 
     // Cut short anywhere, this leaves a node that founds nothing, and that the same command completes.
     Result<Strings> put_in_place() {
-        const Fd disk(::open(workshop_.folder().c_str(), O_RDONLY | O_CLOEXEC));
-        if (!disk || ::syncfs(disk.get()) != 0) return fail_errno("sync {}", workshop_.folder());
+        TRY(sync_file_system(workshop_.folder()));
+        const Path in_use = paths_.etcd_data() / "member";
+        if (!path_exists(in_use) && path_exists(finished_data(paths_))) TRY(move_path(finished_data(paths_), in_use));
         std::error_code ignored;
         std::filesystem::remove_all(finished_data(paths_), ignored);
         TRY(move_path(restored() / "member", finished_data(paths_)));
         Strings said;
-        if (path_exists(paths_.etcd_data() / "member")) {
+        if (path_exists(in_use)) {
             const Path aside = TRY(membership::set_etcd_data_aside(member_, "a cluster reset"));
             said.push_back(fmt::format("The data that etcd had is now in {}.", aside));
         }
-        TRY(move_path(finished_data(paths_), paths_.etcd_data() / "member"));
+        TRY(move_path(finished_data(paths_), in_use));
         TRY(store_fact(paths_, seat_));
         TRY(store_fact(paths_, registry_));
         TRY(store_fact(paths_, registry_.roster()));

@@ -12,6 +12,7 @@ namespace blackstart {
 // What the etcd-upkeep helper, the version guard and `blackstart etcd-snapshot` go by.
 struct SnapshotConfig {
     static constexpr std::string_view file_name = "snapshots.json";  // among the generated files
+    static constexpr std::string_view on_demand_name = "on-demand";
 
     std::string data_dir{}, run_dir{}, node_name{};
     std::string folder{};
@@ -25,6 +26,7 @@ struct SnapshotConfig {
     std::string architecture{};
 
     Paths paths() const { return {data_dir, run_dir}; }
+    std::string series(std::string_view name) const { return fmt::format("{}-{}", name, node_name); }
     Endpoint etcd() const { return {"127.0.0.1", etcd_port}; }
     // On a memory file system, so it can be written when the disk is full.
     Path run_folder() const { return Path(run_dir) / "snapshots"; }

@@ -23,7 +23,7 @@ constexpr Duration longest_save = 1h;
 // In the order in which they are shown.
 enum class Topic { alarm, schedule, stuck, missed, zone };
 
-// Carries the threads' words to the loop, which alone may log and report.
+// Carries the threads' words to the loop, which alone may report.
 class Bulletin {
 public:
     Bulletin(io::Loop& loop, io::Reporter& reporter, Fd bell)
@@ -36,18 +36,11 @@ public:
         if (std::exchange(problems_[topic], problem) != problem) ::eventfd_write(bell_.get(), 1);
     }
 
-    void note(const std::string& line) {
-        const std::lock_guard lock(mutex_);
-        notes_.push_back(line);
-        ::eventfd_write(bell_.get(), 1);
-    }
-
 private:
     void publish() {
         const std::lock_guard lock(mutex_);
         eventfd_t rings = 0;
         ::eventfd_read(bell_.get(), &rings);
-        for (const std::string& line : std::exchange(notes_, {})) log::info("{}", line);
         Strings problems;
         for (const auto& entry : problems_) {
             if (!entry.second.empty()) problems.push_back(entry.second);
@@ -58,7 +51,6 @@ private:
     io::Reporter& reporter_;
     std::mutex mutex_;
     std::map<Topic, std::string> problems_;
-    Strings notes_;
     Fd bell_;
     io::FdWatch watch_;
 };
@@ -91,7 +83,7 @@ public:
 
     void keep_schedule(const std::optional<CronSchedule>& schedule) {
         busy_since_ = monotonic_now();
-        if (const auto removed = remove_drafts(config_); !removed) bulletin_.note(removed.error().message);
+        if (const auto removed = remove_drafts(config_); !removed) log::info("{}", removed.error().message);
         busy_since_ = Instant::max();
         if (!schedule) return;
         const Calendar calendar(config_.paths());
@@ -101,7 +93,7 @@ public:
              .time = [&] { return calendar.now(); },
              .now = monotonic_now,
              .report = [&](const std::string& problem) { bulletin_.report(Topic::schedule, problem); },
-             .note = [&](const std::string& line) { bulletin_.note(line); }});
+             .note = [](const std::string& line) { log::info("{}", line); }});
         for (;;) {
             busy_since_ = monotonic_now();
             const Duration rest = scheduler.pass();

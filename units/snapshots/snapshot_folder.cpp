@@ -19,10 +19,6 @@ namespace {
 // A board with no clock wakes up to an hour behind the last time that it knew.
 constexpr Duration clock_slack = 2h;
 
-std::string series_of(const SnapshotConfig& config, const std::string& name) {
-    return name + "-" + config.node_name;
-}
-
 std::string ending_for(WallTime time) {
     return fmt::format("-{:%Y%m%dT%H%M%SZ}.db", fmt::gmtime(time.time_since_epoch().count()));
 }
@@ -53,7 +49,7 @@ Path draft_of(const SnapshotConfig& config) {
 
 Path unused_path(const SnapshotConfig& config, const std::string& name, WallTime time) {
     for (;; time += 1s) {
-        const std::string plain = Path(config.folder) / (series_of(config, name) + ending_for(time));
+        const std::string plain = Path(config.folder) / (config.series(name) + ending_for(time));
         if (!path_exists(plain) && !path_exists(plain + ".gz")) return config.compress ? plain + ".gz" : plain;
     }
 }
@@ -108,7 +104,7 @@ Result<std::vector<Path>> prune_snapshots(const SnapshotConfig& config, const st
     std::vector<Path> removed;
     if (config.retention == 0) return removed;
     auto series = TRY(list_snapshots(config.folder));
-    std::erase_if(series, [&](const Snapshot& snapshot) { return snapshot.series != series_of(config, name); });
+    std::erase_if(series, [&](const Snapshot& snapshot) { return snapshot.series != config.series(name); });
     std::reverse(series.begin(), series.end());
     // One that is dated ahead was taken before the clock went back; else it would outlast all that follow it.
     std::stable_partition(series.begin(), series.end(), [&](const auto& it) { return it.taken <= now + clock_slack; });

@@ -7,6 +7,7 @@
 #include "units/check/command.hpp"
 #include "units/check/kernel.hpp"
 #include "units/check/misplaced_pods.hpp"
+#include "units/check/ports.hpp"
 #include "units/facts/facts.hpp"
 
 using namespace blackstart;

@@ -50,8 +50,11 @@ Result<> FakeMachine::write(const Path& path, std::string_view content, mode_t) 
     return {};
 }
 
-Result<> FakeMachine::move(const Path&, const Path&) {
-    etcd = nullptr;  // its folder is all that is ever moved
+// etcd's data is all that is ever moved, and its folder is a disk of its own.
+Result<> FakeMachine::move(const Path& from, const Path& to) {
+    if (from.filename() == "etcd") return Failure({"it is a mount point", EBUSY});
+    if (from.parent_path() != to.parent_path()) return Failure({"it is on another disk", EXDEV});
+    etcd = nullptr;
     return {};
 }
 

@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
+#include "supervisor/base/signal_names.hpp"
 #include "supervisor/process/records.hpp"
-#include "supervisor/process/signals.hpp"
 #include "supervisor/process/surroundings.hpp"
 #include "supervisor/process/unit_log.hpp"
 #include "tests/unit/support/support.hpp"

@@ -87,6 +87,41 @@ TEST_CASE_FIXTURE(Rig, "a second supervisor leaves the first one's folder alone"
     CHECK(row("a").pid == await_start("a"));
 }
 
+TEST_CASE_FIXTURE(Rig, "a run folder that was removed is taken back, with the records that adoption needs") {
+    unit("a");
+    boot();
+    const pid_t first = await_start("a");
+    await("a", State::running);
+    std::filesystem::rename(path("run"), path("gone"));
+    eventually([&] { return ctl("status").status == 0; });
+    CHECK(must(read_file(path("run/lock"))).starts_with(fmt::format("{} ", supervisor)));
+    crash();
+    boot();
+    CHECK(await("a", State::running).pid == first);
+}
+
+TEST_CASE_FIXTURE(Rig, "update judges unit files by the settings that come with them") {
+    const Json old_unit{{"name", "old"}, {"command", puppet("old")}};
+    settings(Json::array({old_unit}));
+    boot_node();
+    settings({old_unit, {{"name", "new"}, {"command", puppet("new")}}});
+    unit("follower", {"hang"}, "after: [new]");
+    CHECK(ctl("update").status == 0);
+    const pid_t follower = await_start("follower");
+
+    settings(Json::array({old_unit}));
+    CHECK(mentions(ctl("update").output, "follower is after new, but there is no such unit"));
+    CHECK(row("follower").pid == follower);
+}
+
+TEST_CASE_FIXTURE(Rig, "update says which units it has not waited out") {
+    unit("slow", {"ignore-term", "hang"}, "stop-timeout: 5m");
+    boot();
+    await_start("slow");
+    unit("slow", {"say=new", "hang"}, "stop-timeout: 5m");
+    CHECK(ctl("update --timeout 100ms") == Ran{0, "slow: changed\nslow: still stopping; the update goes on\n"});
+}
+
 TEST_CASE_FIXTURE(Rig, "update restarts only what changed, and a bad file changes nothing") {
     std::filesystem::copy_file(PUPPET, path("tool"));
     must(write_file(path("units/upgraded.yaml"), "command: [" + path("tool") + ", hang]"));
@@ -153,6 +188,16 @@ TEST_CASE_FIXTURE(Rig, "reexec restarts helpers only, and the new supervisor is 
     CHECK(mentions(console(), "component: BACKOFF, killed by SIGUSR2"));
     ::kill(supervisor, SIGTERM);
     CHECK(await_exit() == 0);
+}
+
+TEST_CASE_FIXTURE(Rig, "the same program, run again in place with nothing handed over, keeps its helpers") {
+    settings({{{"name", "helper"}, {"command", puppet("helper")}, {"helper", true}}});
+    boot_node();
+    const pid_t helper = await_start("helper");
+    must(make_folders(path("run/timeline-1.json")));  // so it looks like the crash of a machine's init
+    REQUIRE(ctl("reexec").status == 0);
+    CHECK(ctl("wait").status == 0);
+    CHECK(row("helper").pid == helper);
 }
 
 TEST_CASE_FIXTURE(Rig, "reexec refuses a broken binary and bad settings") {

@@ -164,6 +164,16 @@ TEST_CASE_FIXTURE(Rig, "a flood is rotated, and tail -f follows through it") {
     CHECK(ctl("tail -8 a") == Ran{0, "xx\nlast\n"});
 }
 
+TEST_CASE_FIXTURE(Rig, "logs keep their full size where their folder is the spare one too") {
+    unit("a", {"flood=300", "say=last", "hang"});
+    unit("b", {"await=" + path("go"), "flood=10300", "hang"});
+    boot({"run", "--units-dir", path("units"), "--run-dir", path("run"), "--log-dir", path("run/logs")});
+    eventually([&] { return ctl("tail -5 a").output == "last\n" || path_exists(path("run/logs/a.log.1")); });
+    must(write_file(path("go"), ""));
+    eventually([&] { return path_exists(path("run/logs/b.log.1")); });
+    CHECK_FALSE(path_exists(path("run/logs/a.log.1")));
+}
+
 TEST_CASE_FIXTURE(Rig, "a log that cannot be written stops no unit") {
     unit("a", {"say=hello", "hang"});
     SUBCASE("its folder cannot be made") {

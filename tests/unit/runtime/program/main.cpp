@@ -45,9 +45,11 @@ public:
         return {};
     }
 
-    Result<> vet() override {
+    Result<Plan> preview() override {
         if (path_exists(folder_ / "moved")) return fail("the data folder cannot change");
-        return {};
+        FilePlanner next(folder_);
+        TRY(next.reload());
+        return next.plan();
     }
 
 private:

@@ -1,4 +1,4 @@
-#include "units/repair/registration.hpp"
+#include "units/network/registration.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "supervisor/control/call.hpp"
 #include "units/facts/facts.hpp"
 
-namespace blackstart::repair {
+namespace blackstart::network {
 namespace {
 
 constexpr Duration longest_registration_wait = 10min;
@@ -56,4 +56,4 @@ bool Registration::restart_kubelet() const {
     return options_.supervisor({.verb = "restart", .units = {"kubelet"}}).has_value();
 }
 
-}  // namespace blackstart::repair
+}  // namespace blackstart::network

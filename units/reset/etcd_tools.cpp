@@ -1,4 +1,4 @@
-#include "units/snapshots/etcd_tools.hpp"
+#include "units/reset/etcd_tools.hpp"
 
 namespace blackstart {
 namespace {

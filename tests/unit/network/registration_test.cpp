@@ -1,4 +1,4 @@
-#include "units/repair/registration.hpp"
+#include "units/network/registration.hpp"
 
 #include "tests/unit/support/mock_api.hpp"
 #include "units/facts/facts.hpp"
@@ -13,10 +13,10 @@ struct RegisteredNode {
     MockApi api{loop};
     UnitStatus kubelet{.name = "kubelet", .state = State::running, .uptime = 1h};
     int restarts = 0;
-    repair::Registration registration{loop, api.api(), {paths, "one", 1ms, [this](const control::Request& request) {
-                                                            restarts += request.verb == "restart" ? 1 : 0;
-                                                            return control::Reply{.units = {kubelet}};
-                                                        }}};
+    network::Registration registration{loop, api.api(), {paths, "one", 1ms, [this](const control::Request& request) {
+                                                             restarts += request.verb == "restart" ? 1 : 0;
+                                                             return control::Reply{.units = {kubelet}};
+                                                         }}};
     Json node{{"metadata", {{"name", "one"}, {"resourceVersion", "2"}}}};
     MockApi::Call watch;
 

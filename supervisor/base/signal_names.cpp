@@ -1,4 +1,4 @@
-#include "supervisor/process/signals.hpp"
+#include "supervisor/base/signal_names.hpp"
 
 #include <fmt/format.h>
 

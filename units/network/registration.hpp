@@ -6,7 +6,7 @@
 #include "supervisor/control/protocol.hpp"
 #include "units/kube/mirror.hpp"
 
-namespace blackstart::repair {
+namespace blackstart::network {
 
 // A kubelet registers its Node only when it starts. This restarts it once the API says that there is none.
 class Registration {
@@ -34,4 +34,4 @@ private:
     kube::Mirror own_node_;
 };
 
-}  // namespace blackstart::repair
+}  // namespace blackstart::network
