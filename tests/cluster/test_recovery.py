@@ -116,6 +116,8 @@ def lone_server_loses_its_facts(cluster: Cluster) -> None:
     server.power_off()
     shutil.rmtree(server.host.disk(ETCD))
     server.boot().wait_why("data is gone", "--cluster-reset-restore-path")
+    server.host.must("supervisorctl", "stop", "membership")  # as at boot, it listens only after the command is typed
+    server.host.spawn("sh", "-c", "sleep 1; supervisorctl start membership")
     refusal = server.host.run("blackstart", "etcd", "rejoin")
     assert refusal.returncode == 1 and "only etcd member" in refusal.stderr, refusal
     assert server.units()["etcd"]["pid"] is None, "etcd started with no data"

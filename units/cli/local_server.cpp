@@ -1,5 +1,7 @@
 #include "units/cli/local_server.hpp"
 
+#include <thread>
+
 #include "units/cli/command_line.hpp"
 #include "units/cli/commands.hpp"
 
@@ -11,13 +13,17 @@ Result<Json> LocalServer::ask(std::string_view path, const Json& body) {
     TRY(member_.establish_key());
     membership::JoinCall call = TRY(member_.join_call(path, body));
     call.deadline = 60s;
-    Result<Json> answer;
-    world_.call_server(member_.own_join_address(), call, [&](const Result<io::HttpResponse>& response) {
-        answer = with_context("the membership unit", response).and_then(membership::read_answer);
-        loop_.stop();
-    });
-    loop_.run();
-    return answer;
+    // `why` may name a command before the unit listens.
+    for (const Instant deadline = monotonic_now() + 5s;; std::this_thread::sleep_for(100ms)) {
+        Result<io::HttpResponse> response;
+        world_.call_server(member_.own_join_address(), call, [&](const Result<io::HttpResponse>& outcome) {
+            response = outcome;
+            loop_.stop();
+        });
+        loop_.run();
+        if (!response && response.error().code == ECONNREFUSED && monotonic_now() < deadline) continue;
+        return with_context("the membership unit", response).and_then(membership::read_answer);
+    }
 }
 
 int run_on_local_server(CLI::App& app, const Strings& arguments, const std::function<Result<>(LocalServer&)>& work) {
