@@ -6,12 +6,11 @@ import os
 import re
 import time
 from collections import defaultdict
-from pathlib import Path
 
 from cluster import Cluster, Node, boot
 from figures import Table
-from processes import (BUILD, MIB, bytes_written, children_cpu_seconds, cpu_seconds, distinct_memory, family, pss,
-                       runs)
+from processes import (BUILD, MIB, MachineTime, bytes_written, children_cpu_seconds, cpu_seconds, distinct_memory,
+                       family, pss, runs)
 
 # One round of the apiserver's compaction, and of our slowest repair.
 MINUTES = int(os.environ.get("BENCH_MINUTES", 5))
@@ -58,12 +57,6 @@ def idle(table: Table) -> None:
         table.add("Idle server, our processes: PSS, MiB", [pss(*ours)], at_most=20)
 
 
-def _ticks() -> tuple[int, int]:
-    """All of the machine's, and the idle ones."""
-    counts = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
-    return sum(counts), counts[3] + counts[4]
-
-
 def _harm(nodes: list[Node]) -> dict[str, int]:
     harm: dict[str, int] = defaultdict(int)
     for node in nodes:
@@ -78,14 +71,13 @@ def saturation(table: Table) -> None:
         *servers, agent = nodes = cluster.shape(all=3, agent=1)
         _boot_until_settled(*nodes)
         assert sum(agent.links_to(server) for server in servers) > 0
-        before, ticks = _harm(nodes), _ticks()
+        before, machine = _harm(nodes), MachineTime()
         # Inside the hosts, as the scheduler would else give each host's cgroup its share whatever ran outside.
         spinners = [node.host.spawn("timeout", 60 * MINUTES, "sha256sum", "/dev/zero")
                     for node in nodes for _ in os.sched_getaffinity(0)]
         for spinner in spinners:
             assert spinner.wait() == 124, "a busy loop ended early"
-        passed, rested = (now - then for now, then in zip(_ticks(), ticks))
-        table.add(f"{MINUTES} minutes of {len(spinners)} busy loops: CPU in use, %", [100 - 100 * rested / passed],
+        table.add(f"{MINUTES} minutes of {len(spinners)} busy loops: CPU in use, %", [100 - machine.idle_percent()],
                   at_least=99)
         servers[0].wait_ready(*nodes)
         for what, count in _harm(nodes).items():

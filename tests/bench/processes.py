@@ -115,3 +115,25 @@ def running(*argv: object, env: dict[str, str] | None = None) -> Iterator[int]:
             with suppress(ProcessLookupError):
                 os.kill(pid, 9)
         child.wait()
+
+
+class MachineTime:
+    """How all the cores have spent their time since this was made."""
+
+    def __init__(self) -> None:
+        self._began = self._ticks()
+
+    def idle_percent(self) -> float:
+        return self._percent("idle", "iowait")
+
+    def stolen_percent(self) -> float:
+        return self._percent("steal")
+
+    def _percent(self, *kinds: str) -> float:
+        spent = {kind: count - self._began[kind] for kind, count in self._ticks().items()}
+        return 100 * sum(spent[kind] for kind in kinds) / sum(spent.values())
+
+    @staticmethod
+    def _ticks() -> dict[str, int]:
+        kinds = "user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal"
+        return dict(zip(kinds, map(int, Path("/proc/stat").read_text().split()[1:])))

@@ -11,14 +11,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from statistics import median
+from typing import NamedTuple
 
 from figures import OURS, Table
 from lab import sh, wait_for
 from processes import BUILD, cpu_seconds, descriptors, enter_new_network, pss, running
 
 FRONT, BACK = 7000, 7001
-SECONDS = 3
+# Many short turns, so that a change in the machine's speed strikes both proxies alike.
+SECONDS, TURNS = 1, 15
 PROXIES = (OURS, "HAProxy")
+
+
+class Work(NamedTuple):
+    done: float
+    rate: float  # by the load's own clock, as it may overrun its time
 
 
 def _wait_for_listener(port: int) -> None:
@@ -54,43 +61,44 @@ def _web_server() -> Iterator[None]:
         yield
 
 
-def _requests(seconds: int, *options: str) -> int:
+def _requests(seconds: int, *options: str) -> Work:
     report = sh("wrk", "-t1", "-c32", f"-d{seconds}", *options, f"http://127.0.0.1:{FRONT}/")
     assert "errors" not in report and "Non-2xx" not in report, report
-    return int(re.findall(r"(\d+) requests in", report)[0])
+    return Work(int(re.findall(r"(\d+) requests in", report)[0]), float(re.findall(r"Requests/sec: +(\S+)", report)[0]))
 
 
-def _small_requests() -> float:
+def _small_requests() -> Work:
     with _web_server():
         return _requests(SECONDS)
 
 
-def _new_connections(seconds: int = SECONDS) -> float:
+def _new_connections(seconds: int = SECONDS) -> Work:
     with _web_server():
         return _requests(seconds, "-H", "Connection: close")
 
 
-def _gigabits() -> float:
+def _gigabits() -> Work:
     with running("iperf3", "--server", "--bind", "127.0.0.1", "--port", BACK):
         _wait_for_listener(BACK)
         report = json.loads(sh("iperf3", "--client", "127.0.0.1", "--port", FRONT, "--time", SECONDS, "--json"))
-    return float(report["end"]["sum_received"]["bytes"] * 8 / 1e9)
+    received = report["end"]["sum_received"]
+    return Work(received["bytes"] * 8 / 1e9, received["bits_per_second"] / 1e9)
 
 
 def throughput(table: Table) -> None:
-    loads: list[tuple[str, str, Callable[[], float]]] = [
+    loads: list[tuple[str, str, Callable[[], Work]]] = [
         ("bulk, Gbit/s", "a Gbit", _gigabits),
         ("small requests a second", "a request", _small_requests),
         ("new connections a second", "a connection", _new_connections)]
     for measure, piece, load in loads:
         rate: dict[str, list[float]] = defaultdict(list)
         cost: dict[str, list[float]] = defaultdict(list)
-        for name in PROXIES * 5:
+        for name in PROXIES * TURNS:
             enter_new_network()
             with _proxy(name) as pid:
-                before, done = cpu_seconds(pid), load()
-                rate[name].append(done / SECONDS)
-                cost[name].append(1e6 * (cpu_seconds(pid) - before) / done)
+                before, work = cpu_seconds(pid), load()
+                rate[name].append(work.rate)
+                cost[name].append(1e6 * (cpu_seconds(pid) - before) / work.done)
         table.compare(f"Proxy: {measure}", rate, at_least=median(rate["HAProxy"]))
         table.compare(f"Proxy: its own CPU for {piece}, µs", cost)
 
@@ -116,7 +124,7 @@ def many_connections(table: Table) -> None:
     enter_new_network()
     with _proxy(OURS) as pid:
         def held_after(seconds: int) -> tuple[float, float, int]:
-            made = _new_connections(seconds)
+            made = _new_connections(seconds).done
             time.sleep(0.5)
             return made, pss(pid), descriptors(pid)
         _, first_memory, first_files = held_after(2)
