@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import fcntl
 import json
+import os
 import random
 import signal
 import time
 from collections.abc import Iterable
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 
@@ -137,6 +140,28 @@ def certificates_expire_while_off(cluster: Cluster) -> None:
         assert _check(node)[0] == 0 and _keys(node) == keys[node]
 
 
+def _unrenewed(old: dict[Path, bytes]) -> int:
+    return sum(path.read_bytes() == pem for path, pem in old.items())
+
+
+def _cut_power_in_rotation(node: Node, renewed: int) -> None:
+    """Its writes come too fast for a poll, so the kernel stops the writer at each rename."""
+    old, writer = _certificates(node), node.host.outer_pids()[_pids(node)["membership"]]
+    with ExitStack() as watches:
+        for folder in {path.parent for path in old}:
+            watch = os.open(folder, os.O_RDONLY)
+            watches.callback(os.close, watch)
+            fcntl.fcntl(watch, fcntl.F_SETOWN, writer)
+            fcntl.fcntl(watch, fcntl.F_SETSIG, signal.SIGSTOP)
+            fcntl.fcntl(watch, fcntl.F_NOTIFY, fcntl.DN_RENAME | fcntl.DN_MULTISHOT)
+        node.host.spawn("blackstart", "certificate", "rotate")
+        while True:
+            wait_for("a file is replaced", lambda: "(stopped)" in Path(f"/proc/{writer}/status").read_text(), 60, 0.01)
+            if len(old) - _unrenewed(old) >= renewed:
+                return node.power_off()
+            os.kill(writer, signal.SIGCONT)
+
+
 def rotation_survives_power_cuts(cluster: Cluster) -> None:
     """`certificate rotate` on running and stopped nodes, and power cuts between its writes."""
     server = cluster.etcd_node("server")
@@ -144,30 +169,19 @@ def rotation_survives_power_cuts(cluster: Cluster) -> None:
     boot(server, agent)
     for node in (server, agent):
         node.wait_units("membership", "etcd" if node is server else "kubelet", seconds=120)
-        keys, old = _keys(node), _certificates(node)
-
-        def unrenewed() -> int:
-            return sum(path.read_bytes() == pem for path, pem in old.items())
-        cuts: list[int] = []
-        for _ in range(5):  # a renewal takes milliseconds, and may outrun the cut
+        keys, count = _keys(node), len(_certificates(node))
+        for renewed in sorted({1, count // 2, count - 1}):
             old = _certificates(node)
-            node.host.spawn("blackstart", "certificate", "rotate")
-            while left := unrenewed():
-                wait_for("a certificate is replaced", lambda: unrenewed() < left, 60, 0.0002)
-                node.host.signal_init(signal.SIGKILL)  # pulling the cable first would let it finish
-                node.power_off()
-                cuts.append(unrenewed())
-                node.boot()
-            node.wait_units("membership", "etcd" if node is server else "kubelet", seconds=120)
-            if any(cuts):
-                break
-        print(f"{node.name}: of {len(old)} certificates, {cuts} were left at each cut")
-        assert any(cuts), "no cut fell within a renewal"
+            _cut_power_in_rotation(node, renewed)
+            assert _unrenewed(old) == count - renewed > 0
+            node.boot().wait_units("membership", "etcd" if node is server else "kubelet", seconds=120)
+            wait_for("the rest are renewed", lambda: _unrenewed(old) == 0, 30)
+            print(f"{node.name}: cut after {renewed} of {count} certificates")
         assert _check(node)[0] == 0 and _keys(node) == keys
 
         old, pids = _certificates(node), _pids(node)
         assert "Renewed" in node.host.must("blackstart", "certificate", "rotate", seconds=90)
-        assert unrenewed() == 0
+        assert _unrenewed(old) == 0
         if node is agent:
             wait_for("the kubelet restarts", lambda: "kubelet" in _restarted(node, pids), 30)
         assert not _restarted(node, pids) & {"etcd", "containerd", "membership"}
@@ -175,9 +189,9 @@ def rotation_survives_power_cuts(cluster: Cluster) -> None:
         node.power_off()
         old = _certificates(node)
         node.host.boot_idle().must("blackstart", "certificate", "rotate")
-        assert unrenewed() == (0 if node is server else len(old))
+        assert _unrenewed(old) == (0 if node is server else len(old))
         node.reboot().wait_units("membership")
-        wait_for("all are renewed", lambda: unrenewed() == 0, 30)
+        wait_for("all are renewed", lambda: _unrenewed(old) == 0, 30)
         assert _check(node)[0] == 0 and _keys(node) == keys
 
 

@@ -62,29 +62,9 @@ def _replace(host: Host, path: str, content: bytes) -> None:
     draft.rename(host.disk(path))
 
 
-def _outer_pids(host: Host) -> dict[int, int]:
-    """A process's PID in the host -> its PID here."""
-    found = {}
-    for row in sh("ps", "-eo", "pid=,ppid=").splitlines():
-        pid, parent = map(int, row.split())
-        found.setdefault(parent, []).append(pid)
-    family, depth = [host.pid], len(_pids_by_namespace(host.pid))
-    for pid in family:
-        family += found.get(pid, [])
-    return {pids[depth - 1]: pids[0] for pids in map(_pids_by_namespace, family) if pids}
-
-
-def _pids_by_namespace(pid: int) -> list[int]:
-    try:
-        status = Path(f"/proc/{pid}/status").read_text()
-    except OSError:
-        return []
-    return [int(word) for word in status.split("NSpid:")[1].splitlines()[0].split()]
-
-
 def _order_of_exits(host: Host, pids: dict[str, int], cause: Callable[[], object]) -> dict[str, int]:
     """Each process's rank among the exits, as the kernel tells it. They must all descend from the host's PID 1."""
-    outer = _outer_pids(host)
+    outer = host.outer_pids()
     waiting = {os.pidfd_open(outer[pid]): name for name, pid in pids.items()}
     order: dict[str, int] = {}
     with select.epoll() as exits:  # which lists descriptors in the order that they became ready
