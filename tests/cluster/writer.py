@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
+WRITES_A_TURN = 10  # with one, the wait for a dead server would take nearly all of an outage
 
 
 def create(server: HTTPSConnection, name: str) -> dict[str, Any] | None:
@@ -34,14 +35,17 @@ def main(folder: Path, addresses: list[str]) -> None:
     tls = ssl.create_default_context(cafile=folder / "ca.crt")
     tls.load_cert_chain(folder / "client.pem")
     servers = [HTTPSConnection(address, 6443, timeout=2, context=tls) for address in addresses]
+    numbers = itertools.count()
     with (folder / "acknowledged").open("a", buffering=1) as record:
-        for number, server in enumerate(itertools.cycle(servers)):
-            sent = time.monotonic()
-            if created := create(server, f"write-{number}"):
+        for server in itertools.cycle(servers):
+            for number in itertools.islice(numbers, WRITES_A_TURN):
+                time.sleep(0.05)
+                sent = time.monotonic()
+                if not (created := create(server, f"write-{number}")):
+                    break
                 write = {"number": number, "name": created["name"], "uid": created["uid"],
                          "revision": int(created["resourceVersion"]), "sent": sent}
                 record.write(json.dumps(write) + "\n")
-            time.sleep(0.05)
 
 
 if __name__ == "__main__":
