@@ -25,6 +25,7 @@ if(NOT BLACKSTART_STATIC)
     return()
 endif()
 
+add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:-z,now)
 
 add_library(compiled_fmt STATIC ${CMAKE_CURRENT_LIST_DIR}/compiled_fmt.cpp)

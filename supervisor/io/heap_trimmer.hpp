@@ -11,6 +11,7 @@ namespace blackstart::io {
 class HeapTrimmer {
 public:
     explicit HeapTrimmer(Loop& loop) : timer_(loop) {
+        ::mallopt(M_ARENA_MAX, 1);  // the top of a thread's own arena is never trimmed
         timer_.repeat(30s, [] { ::malloc_trim(0); });
     }
 

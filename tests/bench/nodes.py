@@ -24,7 +24,7 @@ def _boot_until_settled(*nodes: Node) -> None:
     boot(*nodes)
     for node in nodes:
         node.wait_all_units(180)
-    time.sleep(45)
+    time.sleep(65)  # a new node first stores the time after a minute
 
 
 def idle(table: Table) -> None:

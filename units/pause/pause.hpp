@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace blackstart {
@@ -8,7 +9,7 @@ namespace blackstart {
 constexpr std::string_view pause_image_name = "blackstart.invalid/pause:1";
 
 // The static executable that every pod's sandbox runs.
-std::string_view pause_program();
+std::string pause_program();
 
 // What we were built for, as Go and image configs name it.
 std::string_view go_architecture();
