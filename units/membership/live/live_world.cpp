@@ -28,6 +28,12 @@ Error with_own_date(Error error) {
     return error;
 }
 
+// A kept connection would otherwise hide a wrong clock, which the kubelet meets at its next handshake.
+bool outlived_its_certificate(SSL* session) {
+    const auto certificate = session ? peer_certificate(session) : std::nullopt;
+    return certificate && certificate->not_after() < wall_now();
+}
+
 io::HttpRequest join_request(const JoinCall& call) {
     return {"POST", std::string(call.path), {{"content-type", "application/json"}}, to_text(call.body)};
 }
@@ -135,7 +141,7 @@ void LiveWorld::check_apiserver(const Endpoint& endpoint, Then<> then) {
 void LiveWorld::poll_server(const Endpoint& server, const JoinCall& call, const Then<io::HttpResponse>& then) {
     const auto changed = poller_tls_.follow({call.authority, call.certificate, call.key});
     if (!changed) return after(0ms, [then, error = changed.error()] { then(Failure(error)); });
-    if (*changed || !poller_ || poller_->endpoint() != server) {
+    if (*changed || !poller_ || poller_->endpoint() != server || outlived_its_certificate(poller_->tls_session())) {
         poller_.emplace(loop_, server, join_client_options(*poller_tls_.context()));
     }
     const auto ask = [this, call, then](const Result<>& connected) {
