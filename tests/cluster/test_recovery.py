@@ -81,11 +81,10 @@ def etcd_data_gone_or_corrupt(cluster: Cluster) -> None:
     assert first.units()["etcd"]["pid"] is None, "etcd started with no data"
     refusal = first.host.run("blackstart", "etcd", "rejoin", seconds=90)
     assert refusal.returncode == 1 and "nothing was changed" in refusal.stderr, refusal
-    third.boot().wait_units("membership", "etcd")
+    third.boot()  # the command waits for the quorum that this brings
 
     def rejoin(node: Node) -> None:
-        wait_for(f"{node.name} rejoins",
-                 lambda: node.host.run("blackstart", "etcd", "rejoin", seconds=150).returncode == 0, 60, 1)
+        node.host.must("blackstart", "etcd", "rejoin", seconds=150)
         _wait_kept(node, "before")
         node.wait_units("membership", "etcd")
         assert sorted(node.etcd_members()) == ["first", "second", "third"] and _cluster_id(node) == cluster_id

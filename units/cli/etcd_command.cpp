@@ -2,12 +2,21 @@
 
 #include "units/cli/commands.hpp"
 #include "units/cli/local_server.hpp"
+#include "units/membership/rules.hpp"
 
 namespace blackstart {
 namespace {
 
+// `why` names this command as soon as another server says that it was reset, which is before its etcd has a leader.
+Result<Json> ask_until_quorum(LocalServer& server) {
+    for (const Instant deadline = monotonic_now() + 20s;; ::usleep(200'000)) {
+        auto answer = server.ask(membership::rejoin_path);
+        if (answer || answer.error().code != membership::refusal::not_now || monotonic_now() >= deadline) return answer;
+    }
+}
+
 Result<> rejoin_etcd(LocalServer& server) {
-    TRY(server.ask(membership::rejoin_path));
+    TRY(ask_until_quorum(server));
     for (const Instant deadline = monotonic_now() + 2min; monotonic_now() < deadline; ::usleep(200'000)) {
         const auto seat = load_facts(server.paths()).etcd;
         if (!seat || seat->phase != EtcdPhase::voter) continue;
