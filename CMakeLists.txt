@@ -93,7 +93,8 @@ endforeach()
 add_subdirectory(contrib/packaging)
 
 # Every node keeps the program in memory, and waits on none of this code.
-foreach(cold addons alone balancer bolt check containerd etcd_client etcd_upkeep helm host images ingress installer kit
-        kube metrics network packaged policy repair reset s3 settings top version_guard versions volumes)
+foreach(cold addons alone balancer bolt check containerd cri etcd_client etcd_upkeep health helm host images ingress
+        installer kit kube metrics network packaged policy repair reset s3 settings tools top version_guard
+        versions volumes)
     target_compile_options(${cold} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()

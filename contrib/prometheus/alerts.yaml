@@ -23,12 +23,20 @@ groups:
         annotations:
           summary: "{{ $labels.unit }} is not ready on {{ $labels.instance }}; run supervisorctl why"
 
-      - alert: BlackstartUnitWarns
-        expr: blackstart_unit_warning == 1
-        for: 30m
+      # A pod's name changes with each rollout, so this goes by the code alone.
+      - alert: BlackstartWarns
+        expr: max without (subject) (blackstart_warning) == 1
+        for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.unit }} has a warning on {{ $labels.instance }}; run supervisorctl why"
+          summary: "{{ $labels.instance }} warns of {{ $labels.code }}; run supervisorctl why"
+
+      - alert: BlackstartSiteAtRisk
+        expr: blackstart_warning{code=~"quorum-at-risk|foreign-node|node-pressure"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} warns of {{ $labels.code }}; run supervisorctl why"
 
       - alert: BlackstartUnitRestartsOften
         expr: increase(blackstart_unit_restarts_total[15m]) > 5

@@ -10,8 +10,8 @@ tests:
       - {series: 'blackstart_source_up{instance="well",source="proxy"}', values: 1x800}
       - {series: 'blackstart_unit_ready{instance="ill",unit="etcd"}', values: 0x800}
       - {series: 'blackstart_unit_ready{instance="well",unit="etcd"}', values: 1x797 0 0 0}
-      - {series: 'blackstart_unit_warning{instance="ill",unit="etcd"}', values: 1x800}
-      - {series: 'blackstart_unit_warning{instance="well",unit="etcd"}', values: 0x800}
+      - {series: 'blackstart_warning{instance="ill",code="quorum-at-risk",subject="quorum"}', values: 1x800}
+      - {series: 'blackstart_note{instance="well",code="single-server"}', values: 1x800}
       - {series: 'blackstart_unit_restarts_total{instance="ill",unit="etcd"}', values: 0+1x800}
       - {series: 'blackstart_unit_restarts_total{instance="well",unit="etcd"}', values: 40x797 41 41 41}
       - {series: 'blackstart_backend_up{instance="ill",proxy="proxy",backend="a"}', values: 1x700 0x99}
@@ -28,4 +28,4 @@ tests:
       - expr: count by (instance) (count by (instance, alertname) (ALERTS{alertstate="firing"}))
         eval_time: 800m
         exp_samples:
-          - {labels: '{instance="ill"}', value: 10}
+          - {labels: '{instance="ill"}', value: 11}

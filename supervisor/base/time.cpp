@@ -1,5 +1,7 @@
 #include "supervisor/base/time.hpp"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -44,6 +46,11 @@ Result<Duration> parse_duration(std::string_view text) {
     } while (!rest.empty());
     if (total > static_cast<double>(longest_duration.count())) return fail("\"{}\" is over 100 years", text);
     return Duration(std::llround(total));
+}
+
+std::string format_time(WallTime time) {
+    constexpr int64_t end_of_9999 = 253402300799;  // The library throws for a time that it cannot write.
+    return fmt::format("{:%F %T} UTC", fmt::gmtime(std::clamp<int64_t>(time.time_since_epoch() / 1s, 0, end_of_9999)));
 }
 
 std::string format_duration(Duration duration) {

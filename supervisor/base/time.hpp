@@ -20,5 +20,6 @@ WallTime wall_now();
 // Takes Go's form, which Kubernetes users know: "250ms", "1.5s", "1h30m".
 Result<Duration> parse_duration(std::string_view text);
 std::string format_duration(Duration duration);
+std::string format_time(WallTime time);  // "2026-12-31 03:12:05 UTC"
 
 }  // namespace blackstart

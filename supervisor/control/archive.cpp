@@ -11,15 +11,18 @@
 #include "supervisor/base/tar.hpp"
 #include "supervisor/control/call.hpp"
 #include "supervisor/control/chart.hpp"
+#include "supervisor/control/diagnosis.hpp"
 #include "supervisor/control/redactor.hpp"
 #include "supervisor/control/report.hpp"
 #include "supervisor/control/verbs.hpp"
+#include "supervisor/io/tool.hpp"
 #include "supervisor/process/unit_log.hpp"
 
 namespace blackstart::control {
 namespace {
 
 constexpr size_t reported_log_bytes = 128 * kibibyte;
+constexpr Duration reported_command_limit = 10s;
 
 // Returns whole lines only, as part of a secret would not be recognised.
 std::string log_tail(const Path& file) {
@@ -59,7 +62,8 @@ Redactor redactor_for(const ReportInput& report_input) {
 Strings values_sought_in(const std::string& file, const ReportInput& report_input) {
     Strings sought;
     for (const auto& [unit, values] : report_input.unit_values) {
-        if (file != "status.txt" && file != "why.txt" && file != "logs/" + unit + ".log") continue;
+        const Strings quoting{"status.txt", "why.txt", "history.txt", "supervisor.log", "logs/" + unit + ".log"};
+        if (!contains(quoting, file)) continue;
         sought.insert(sought.end(), values.begin(), values.end());
     }
     return sought;
@@ -72,6 +76,12 @@ Result<std::string> archive_of(const Reply& reply, const std::string& time) {
                                              {"timeline.txt", timeline_text(reply.timeline, 120, false)},
                                              {"timeline.svg", timeline_svg(reply.timeline, reply.node)}};
     if (!reply.report_input.settings.empty()) files["settings.txt"] = reply.report_input.settings;
+    files["history.txt"] = history_text(reply.history);
+    files["supervisor.log"] = log_tail(reply.main_log);
+    for (const auto& [name, command] : reply.report_input.commands) {
+        const auto printed = io::run_to_end(command, "", reported_command_limit);
+        files[name] = printable_lines(printed ? *printed : printed.error().message + "\n");
+    }
     for (const UnitOutcome& log : reply.outcomes) files["logs/" + log.name + ".log"] = log_tail(log.text);
 
     // Every file enters the archive here, so that nothing gets past the redactor.

@@ -1,4 +1,4 @@
-// The verbs that change something.
+// The verbs that start, stop and signal.
 #include <algorithm>
 #include <functional>
 #include <set>
@@ -17,43 +17,20 @@ struct Accepted {
     int status = 0;
 };
 
-int report_refusal(const Reply& reply) {
-    print_failure(reply.error);
-    return reply.bad_input ? exit_status::bad_input : exit_status::failed;
-}
-
 // As with supervisord, asking for what is already so prints an error but does not fail.
-Accepted report_outcomes(const Reply& reply) {
+Accepted report_outcomes(const Invocation& invocation, const Reply& reply) {
     Accepted accepted{.status = reply.error.empty() ? 0 : report_refusal(reply)};
     for (const UnitOutcome& unit : reply.outcomes) {
         if (unit.error.empty()) {
             accepted.names.insert(unit.name);
             continue;
         }
-        print_unit_error(unit.name, unit.error);
+        unit.error == outcome::unknown ? print_unknown(invocation, unit.name) : print_unit_error(unit.name, unit.error);
         if (unit.error != outcome::already_started && unit.error != outcome::not_running) {
             accepted.status = exit_status::failed;
         }
     }
     return accepted;
-}
-
-// The named rows, once none is busy or the time is up.
-Result<Rows> settle_rows(const Invocation& invocation, const std::set<std::string>& names,
-                         const std::function<bool(const UnitStatus&)>& busy) {
-    const Instant began = monotonic_now();
-    while (!names.empty()) {
-        Rows rows = TRY(call(invocation.run_dir, {.verb = "status"})).units;
-        std::erase_if(rows, [&](const UnitStatus& row) { return !names.contains(row.name); });
-        const Duration waited = monotonic_now() - began;
-        if (std::none_of(rows.begin(), rows.end(), busy) || waited >= invocation.timeout) return rows;
-        std::this_thread::sleep_for(std::clamp<Duration>(waited / 10, 5ms, 200ms));
-    }
-    return Rows{};
-}
-
-bool is_stopping(const UnitStatus& row) {
-    return row.changing || row.state == State::stopping;
 }
 
 void print_unit_state(const UnitStatus& row) {
@@ -76,35 +53,37 @@ Result<int> await_start(const Invocation& invocation, const Accepted& accepted) 
     return status;
 }
 
-// Waits until each unit has worked for a while, or has failed and is ready again on what worked.
-Result<int> await_verdicts(const Invocation& invocation, const Strings& names, Instant deadline) {
-    if (names.empty()) return 0;
-    Reply reply = TRY(call(invocation.run_dir, {"verdicts", names}));
-    while (!reply.on_trial.empty() && monotonic_now() < deadline) {
-        std::this_thread::sleep_for(100ms);
-        reply = TRY(call(invocation.run_dir, {"verdicts", names}));
-    }
-    if (!reply.error.empty()) return report_refusal(reply);
-    for (const UnitOutcome& unit : reply.outcomes) print_failure(unit.error);
-    int status = reply.outcomes.empty() ? 0 : exit_status::failed;
-    const Rows rows = TRY(call(invocation.run_dir, {.verb = "status"})).units;
-    for (const UnitStatus& row : rows) {
-        const bool undecided = std::count(reply.on_trial.begin(), reply.on_trial.end(), row.name) > 0;
-        if (!undecided || is_ready(row.state) || is_stopping(row)) continue;
-        print_failure(fmt::format("{} is not ready yet, and the update goes on: {}", row.name, row.reason));
-        status = exit_status::failed;
-    }
-    return status;
-}
-
 }  // namespace
 
+int report_refusal(const Reply& reply) {
+    print_failure(reply.error);
+    return reply.bad_input ? exit_status::bad_input : exit_status::failed;
+}
+
+Result<Rows> settle_rows(const Invocation& invocation, const std::set<std::string>& names,
+                         const std::function<bool(const UnitStatus&)>& busy) {
+    const Instant began = monotonic_now();
+    while (!names.empty()) {
+        Rows rows = TRY(call(invocation.run_dir, {.verb = "status"})).units;
+        std::erase_if(rows, [&](const UnitStatus& row) { return !names.contains(row.name); });
+        const Duration waited = monotonic_now() - began;
+        if (std::none_of(rows.begin(), rows.end(), busy) || waited >= invocation.timeout) return rows;
+        std::this_thread::sleep_for(std::clamp<Duration>(waited / 10, 5ms, 200ms));
+    }
+    return Rows{};
+}
+
+bool is_stopping(const UnitStatus& row) {
+    return row.changing || row.state == State::stopping;
+}
+
 Result<int> start_units(const Invocation& invocation) {
-    return await_start(invocation, report_outcomes(TRY(call(invocation.run_dir, {"start", invocation.units}))));
+    return await_start(invocation,
+                       report_outcomes(invocation, TRY(call(invocation.run_dir, {"start", invocation.units}))));
 }
 
 Result<int> stop_units(const Invocation& invocation) {
-    Accepted accepted = report_outcomes(TRY(call(invocation.run_dir, {"stop", invocation.units})));
+    Accepted accepted = report_outcomes(invocation, TRY(call(invocation.run_dir, {"stop", invocation.units})));
     const Rows rows = TRY(settle_rows(invocation, accepted.names, is_stopping));
     for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
         if (is_stopping(*row)) {
@@ -120,7 +99,7 @@ Result<int> stop_units(const Invocation& invocation) {
 // A restart is one request, so that it is carried through even if this client dies with the unit.
 Result<int> restart_units(const Invocation& invocation) {
     const Reply reply = TRY(call(invocation.run_dir, {"restart", invocation.units}));
-    const Accepted accepted = report_outcomes(reply);
+    const Accepted accepted = report_outcomes(invocation, reply);
     const Rows rows = TRY(settle_rows(invocation, accepted.names, is_stopping));
     for (const UnitOutcome& unit : reply.outcomes) {
         const auto stuck = [&](const UnitStatus& row) { return row.name == unit.name && is_stopping(row); };
@@ -132,30 +111,11 @@ Result<int> restart_units(const Invocation& invocation) {
 
 Result<int> signal_units(const Invocation& invocation) {
     const Reply reply = TRY(call(invocation.run_dir, {"signal", invocation.units, invocation.signal}));
-    const Accepted accepted = report_outcomes(reply);
+    const Accepted accepted = report_outcomes(invocation, reply);
     for (const std::string& name : accepted.names) print_out(printable(name) + ": signalled\n");
     const bool missed = std::any_of(reply.outcomes.begin(), reply.outcomes.end(),
                                     [](const UnitOutcome& unit) { return unit.error == outcome::not_running; });
     return accepted.status == 0 && missed ? exit_status::not_running : accepted.status;
-}
-
-Result<int> request_update(const Invocation& invocation) {
-    // A dry run is a verb of its own, as a supervisor that knew no such flag would update.
-    const Request request{invocation.dry_run ? "dry-run" : "update", invocation.units};
-    const Reply reply = TRY(call(invocation.run_dir, request, 1min));
-    const Instant deadline = monotonic_now() + invocation.timeout;
-    const Accepted accepted = report_outcomes(reply);
-    for (const UnitOutcome& unit : reply.outcomes) print_out(printable(unit.name + ": " + unit.text) + "\n");
-    if (!reply.error.empty()) return accepted.status;
-    if (reply.outcomes.empty()) print_out("No unit has changed.\n");
-    if (invocation.dry_run) {
-        print_out("This was a dry run, so nothing was applied.\n");
-        return 0;
-    }
-    for (const UnitStatus& row : TRY(settle_rows(invocation, accepted.names, is_stopping))) {
-        if (is_stopping(row)) print_out(printable(row.name) + ": still stopping; the update goes on\n");
-    }
-    return await_verdicts(invocation, reply.on_trial, deadline);
 }
 
 // Success has no reply: the exec closes the connection, and another instance answers next.

@@ -18,6 +18,7 @@ void to_json(Json& json, const UnitStatus& row) {
     if (!row.causes.empty()) json["causes"] = row.causes;
     if (!row.advice.empty()) json["advice"] = row.advice;
     if (row.changing) json["changing"] = true;
+    if (!row.findings.empty()) json["findings"] = row.findings;
 }
 
 void from_json(const Json& json, UnitStatus& row) {
@@ -29,7 +30,8 @@ void from_json(const Json& json, UnitStatus& row) {
            .reason = json.value("reason", ""),
            .causes = json.value("causes", Strings{}),
            .advice = json.value("advice", Strings{}),
-           .changing = json.value("changing", false)};
+           .changing = json.value("changing", false),
+           .findings = json.value("findings", Findings{})};
 }
 
 namespace {
@@ -79,10 +81,11 @@ void from_json(const Json& json, Timeline& timeline) {
 
 namespace control {
 
-JSON_FIELDS(ReportInput, settings, secrets, secret_files, secret_marks, unit_values)
-JSON_FIELDS(Request, verb, units, signal)
+JSON_FIELDS(ReportInput, settings, secrets, secret_files, secret_marks, unit_values, commands)
+JSON_FIELDS(Request, verb, units, signal, kind, text)
 JSON_FIELDS(UnitOutcome, name, error, text)
-JSON_FIELDS(Reply, error, bad_input, node, version, pid, instance, units, outcomes, on_trial, timeline)
+JSON_FIELDS(Reply, error, bad_input, node, version, pid, instance, units, outcomes, on_trial, timeline, main_log,
+            remarks, history)
 
 // The key of Reply::report_input. During an upgrade the two ends may be of different releases, and a client that
 // missed this part would leave the secrets in its report.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "supervisor/base/files.hpp"
+#include "supervisor/control/history.hpp"
 #include "supervisor/control/report_input.hpp"
 #include "supervisor/engine/timeline.hpp"
 
@@ -18,10 +19,12 @@ inline Path socket_path(const Path& run_dir) {
 }
 
 struct Request {
-    // status, timeline, report, start, stop, restart, signal, log, update, dry-run, verdicts, reexec or shutdown
+    // status, timeline, history, report, start, stop, restart, signal, log, main-log, update, dry-run, reload, remove,
+    // verdicts, event, reexec or shutdown
     std::string verb{};
     Strings units{};
     int signal = 0;
+    std::string kind{}, text{};  // of an event
 };
 
 // What became of one unit. Each is also the text that supervisord prints.
@@ -29,6 +32,9 @@ namespace outcome {
 constexpr const char* unknown = "no such process";
 constexpr const char* not_running = "not running";
 constexpr const char* already_started = "already started";
+constexpr const char* still_running = "process/group still running";
+// `update` gives these as text.
+constexpr const char *added = "added", *removed = "removed";
 }  // namespace outcome
 
 struct UnitOutcome {
@@ -45,15 +51,21 @@ struct Reply {
     std::string instance{};  // differs after each `reexec`
     std::vector<UnitStatus> units{};
     std::vector<UnitOutcome> outcomes{};
-    Strings on_trial{};          // for `update` and `verdicts`: changed units that have yet to show that they work
-    Timeline timeline{};         // for `timeline` and `report`
-    ReportInput report_input{};  // for `report`
+    Strings on_trial{};            // for `update` and `verdicts`: changed units that have yet to show that they work
+    Timeline timeline{};           // for `timeline` and `report`
+    std::string main_log{};        // for `main-log` and `report`
+    Strings remarks{};             // for `update`: what it cannot bring about
+    std::vector<Event> history{};  // for `history` and `report`
+    ReportInput report_input{};    // for `report`
 };
 
 std::string encode(const Request& request);
 std::string encode(const Reply& reply);
 Result<Request> decode_request(std::string_view line);
 Result<Reply> decode_reply(std::string_view line);
+
+// The supervisor's own log, under a name that no unit's can have.
+constexpr const char* main_log_name = "supervisor.out";
 
 // Root's is /run/blackstart; any other user has one of their own.
 Path default_run_dir();

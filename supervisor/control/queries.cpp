@@ -9,6 +9,7 @@
 
 #include "supervisor/control/call.hpp"
 #include "supervisor/control/chart.hpp"
+#include "supervisor/control/diagnosis.hpp"
 #include "supervisor/control/report.hpp"
 #include "supervisor/control/verbs.hpp"
 
@@ -43,8 +44,10 @@ struct Selection {
         const bool ready = std::all_of(rows.begin(), rows.end(), [](const auto& row) { return is_ready(row.state); });
         return ready ? 0 : exit_status::not_ready;
     }
-    void print_unknown() const {
-        for (const std::string& name : unknown) print_unit_error(name, outcome::unknown);
+    void list_unknown(const Invocation& invocation) const {
+        for (const std::string& name : unknown) {
+            invocation.json ? print_failure(name + ": " + outcome::unknown) : print_unknown(invocation, name);
+        }
     }
 };
 
@@ -104,22 +107,27 @@ Result<Reply> poll_until_ready(const Invocation& invocation) {
 Result<int> show_status(const Invocation& invocation) {
     const Reply reply = TRY(call(invocation.run_dir, {.verb = "status"}));
     const Selection selection = select_rows(reply, invocation.units);
-    if (invocation.json) {
-        print_out(status_json(reply.node, selection.rows));
-        for (const std::string& name : selection.unknown) print_failure(name + ": " + outcome::unknown);
-    } else {
-        print_out(status_table(selection.rows, wants_colour()));
-        selection.print_unknown();
-    }
+    selection.list_unknown(invocation);
+    print_out(invocation.json ? status_json(reply.node, selection.rows) : status_table(selection.rows, wants_colour()));
     return selection.status();
 }
 
 Result<int> show_why(const Invocation& invocation) {
     const Reply reply = TRY(call(invocation.run_dir, {.verb = "status"}));
     const Selection selection = select_rows(reply, invocation.units);
-    print_out(explain_why(reply.units, means_all(invocation.units) ? Strings{} : invocation.units, wants_colour()));
-    selection.print_unknown();
-    return selection.status();
+    const Strings asked = means_all(invocation.units) ? Strings{} : invocation.units;
+    print_out(invocation.json ? why_json(reply.node, reply.units, asked)
+                              : explain_why(reply.units, asked, wants_colour()));
+    selection.list_unknown(invocation);
+    const bool is_warned = invocation.strict && count_warnings(findings_of(reply.units, asked)) > 0;
+    return std::max(selection.status(), is_warned ? exit_status::not_ready : 0);
+}
+
+Result<int> show_history(const Invocation& invocation) {
+    const Reply reply = TRY(call(invocation.run_dir, {.verb = "history"}));
+    if (!reply.error.empty()) return report_refusal(reply);
+    print_out(invocation.json ? history_json(reply.node, reply.history) : history_text(reply.history));
+    return 0;
 }
 
 Result<int> show_pid(const Invocation& invocation) {
@@ -132,10 +140,10 @@ Result<int> show_pid(const Invocation& invocation) {
     const bool all = means_all(invocation.units);
     int status = 0;
     for (const UnitStatus& row : selection.rows) {
-        print_out(fmt::format("{}{}\n", all ? printable(row.name) + ": " : "", row.pid));
+        print_out(fmt::format("{}\n", row.pid));
         if (row.pid == 0 && !all) status = exit_status::not_running;
     }
-    selection.print_unknown();
+    for (const std::string& name : selection.unknown) print_out(fmt::format("No such process {}\n", printable(name)));
     return selection.unknown.empty() ? status : exit_status::failed;
 }
 
@@ -152,13 +160,20 @@ Result<int> show_timeline(const Invocation& invocation) {
     }
     print_out(invocation.svg ? timeline_svg(reply.timeline, reply.node)
                              : timeline_text(reply.timeline, columns_of(STDOUT_FILENO), wants_colour()));
+    Strings fallen;
+    for (const UnitStatus& row : reply.units) {
+        const auto lane = reply.timeline.lanes.find(row.name);
+        if (!is_ready(row.state) && lane != reply.timeline.lanes.end() && lane->second.ready_at())
+            fallen.push_back(fmt::format("{} ({})", printable(row.name), state_name(row.state)));
+    }
+    if (!invocation.svg && !fallen.empty()) print_out(fmt::format("No longer ready: {}\n", join(fallen, ", ")));
     return 0;
 }
 
 Result<int> wait_until_ready(const Invocation& invocation) {
     const Reply reply = TRY(poll_until_ready(invocation));
     const Selection selection = select_rows(reply, invocation.units);
-    selection.print_unknown();
+    selection.list_unknown(invocation);
     if (selection.status() != exit_status::not_ready) return selection.status();
     Strings unready;
     for (const UnitStatus& row : selection.rows) {

@@ -1,13 +1,10 @@
 #include "supervisor/control/report.hpp"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "supervisor/base/json.hpp"
 
 namespace blackstart::control {
-namespace {
 
 std::string painted(State state, const std::string& text, bool colour) {
     if (!colour) return text;
@@ -21,51 +18,6 @@ std::string description_of(const UnitStatus& row) {
     const std::string running = fmt::format("pid {}, uptime {}", row.pid, format_uptime(row.uptime));
     return row.reason.empty() ? running : running + "; " + printable(row.reason);
 }
-
-class Explanation {
-public:
-    Explanation(const std::vector<UnitStatus>& rows, bool colour) : colour_(colour) {
-        for (const UnitStatus& row : rows) rows_[row.name] = &row;
-    }
-
-    bool covers(const std::string& name) const { return shown_.contains(name); }
-    const std::string& text() const { return text_; }
-
-    void follow(const std::string& name) {
-        std::vector<std::pair<std::string, size_t>> pending{{name, 0}};
-        while (!pending.empty()) {
-            const auto next = std::move(pending.back());
-            pending.pop_back();
-            const auto found = rows_.find(next.first);
-            if (found == rows_.end() || !show(*found->second, next.second)) continue;
-            const Strings& causes = found->second->causes;
-            for (auto cause = causes.rbegin(); cause != causes.rend(); ++cause) {
-                pending.emplace_back(*cause, next.second + 1);
-            }
-        }
-    }
-
-private:
-    // Returns whether its causes are still to be shown.
-    bool show(const UnitStatus& row, size_t depth) {
-        if (depth > 0 && is_ready(row.state)) return false;
-        const std::string indent(2 * std::min<size_t>(depth, 10), ' ');
-        const bool first = shown_.insert(row.name).second;
-        text_ += fmt::format("{}{} is {}{}\n", indent, printable(row.name),
-                             painted(row.state, std::string(state_name(row.state)), colour_),
-                             first ? ": " + description_of(row) : " (see above)");
-        if (!first) return false;
-        for (const std::string& advice : row.advice) text_ += fmt::format("{}  -> {}\n", indent, printable(advice));
-        return true;
-    }
-
-    bool colour_;
-    std::map<std::string, const UnitStatus*> rows_;
-    std::set<std::string> shown_;
-    std::string text_;
-};
-
-}  // namespace
 
 std::string printable_lines(std::string_view text) {
     std::string shown;
@@ -107,27 +59,6 @@ std::string status_json(const std::string& node, const std::vector<UnitStatus>& 
     status["node"] = node;
     status["units"] = std::move(units);
     return to_text(status) + "\n";
-}
-
-std::string explain_why(const std::vector<UnitStatus>& rows, const Strings& asked, bool colour) {
-    Explanation explanation(rows, colour);
-    for (const std::string& name : asked) explanation.follow(name);
-    if (!asked.empty()) return explanation.text();
-
-    std::set<std::string> causes;
-    for (const UnitStatus& row : rows) causes.insert(row.causes.begin(), row.causes.end());
-    // The first round starts from the ends of the chains; the second finds units that provide for each other.
-    for (const bool ends_only : {true, false}) {
-        for (const UnitStatus& row : rows) {
-            const bool wanted = !is_ready(row.state) && !(ends_only && causes.contains(row.name));
-            if (wanted && !explanation.covers(row.name)) explanation.follow(row.name);
-        }
-    }
-    const bool all_ready = explanation.text().empty();
-    for (const UnitStatus& row : rows) {
-        if (row.state == State::running && !row.reason.empty()) explanation.follow(row.name);
-    }
-    return (all_ready ? "Every unit is ready.\n" : "") + explanation.text();
 }
 
 std::string status_summary(const std::vector<UnitStatus>& rows) {

@@ -14,6 +14,7 @@ struct ReportInput {
     Strings secret_files{};                        // the client reads them, as one may be on a mount that hangs
     Strings secret_marks{};                        // the word that follows one of these is a secret
     std::map<std::string, Strings> unit_values{};  // what each unit was given, any of which may be a secret
+    std::map<std::string, Strings> commands{};     // the client runs each, and its output becomes the file of that name
 };
 
 }  // namespace blackstart::control

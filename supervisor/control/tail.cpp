@@ -31,16 +31,8 @@ off_t print_from(const Path& file, off_t offset, off_t end) {
     return offset;
 }
 
-}  // namespace
-
-Result<int> tail_log(const Invocation& invocation) {
-    const Reply reply = TRY(call(invocation.run_dir, {"log", invocation.units}));
-    const UnitOutcome found = reply.outcomes.empty() ? UnitOutcome{.error = outcome::unknown} : reply.outcomes.front();
-    if (!found.error.empty()) {
-        print_unit_error(invocation.units.front(), found.error);
-        return exit_status::failed;
-    }
-    const Path file = found.text, rotated = found.text + ".1";
+void print_end(const Path& file, const Invocation& invocation) {
+    const Path rotated = file.native() + ".1";
     const off_t size = log_size(file), wanted = static_cast<off_t>(invocation.bytes);
     if (const off_t older = log_size(rotated); size < wanted) {
         print_from(rotated, std::max<off_t>(older - (wanted - size), 0), older);
@@ -52,6 +44,26 @@ Result<int> tail_log(const Invocation& invocation) {
         if (end < offset) print_from(rotated, std::exchange(offset, 0), log_size(rotated));
         offset = print_from(file, offset, end);
     }
+}
+
+}  // namespace
+
+Result<int> tail_log(const Invocation& invocation) {
+    const Reply reply = TRY(call(invocation.run_dir, {"log", invocation.units}));
+    const UnitOutcome found = reply.outcomes.empty() ? UnitOutcome{.error = outcome::unknown} : reply.outcomes.front();
+    if (!found.error.empty()) {
+        print_unit_error(invocation.units.front(),
+                         found.error == outcome::unknown ? "no such process name" : found.error);
+        return exit_status::failed;
+    }
+    print_end(found.text, invocation);
+    return 0;
+}
+
+Result<int> tail_main_log(const Invocation& invocation) {
+    const Reply reply = TRY(call(invocation.run_dir, {.verb = "main-log"}));
+    if (!reply.error.empty()) return report_refusal(reply);
+    print_end(reply.main_log, invocation);
     return 0;
 }
 

@@ -67,7 +67,7 @@ Result<> Engine::apply(std::vector<Unit> units) {
     }
     for (size_t at = 0; at < old.size(); ++at) {
         // A stop by hand is remembered, in case the unit comes back.
-        if (kept[at] || !(old[at].process || old[at].stopped_by_hand)) continue;
+        if (kept[at] || !(old[at].process || old[at].stopped_by_hand || old[at].hook != Hook::none)) continue;
         entries_.emplace_back(std::move(old[at])).planned = false;
     }
     link_entries();
@@ -157,7 +157,7 @@ void Engine::shut_down(const Shutdown& shutdown, Instant now) {
     shutdown_began_ = now;
     wishes_changed_ = true;
     for (Entry& entry : entries_) {
-        if (!shutdown.host_goes_down || entry.unit.before_host_shutdown.empty()) continue;
+        if (!shutdown.host_goes_down || entry.unit.before_host_shutdown.empty() || entry.hook != Hook::none) continue;
         entry.hook = Hook::due;
         ++hooks_;
     }

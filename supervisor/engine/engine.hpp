@@ -82,6 +82,7 @@ private:
         bool has_news = false;  // news has come since its last probe began
         Instant probe_at{};
         std::optional<Instant> silent_since{};
+        Findings findings{};
         std::string replace_reason{};
         bool crashed = false;  // it is being stopped only for what it left behind, or for taking too long to prepare
         StopPhase phase = StopPhase::none;
@@ -122,6 +123,7 @@ private:
         std::optional<Obstacle> obstacle{};
         Failures failures{};
         Hook hook = Hook::none;
+        bool cleans_up = false;  // the hook is its after_stop
         Instant hook_ends{};
         bool holds_back = false;  // it is going down, and it or one that must stop before it still runs
 

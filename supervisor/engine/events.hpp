@@ -16,6 +16,7 @@ struct Action {
         signal,    // send `signal`
         probe,     // answer with probed(), unless the unit exits first
         run_hook,  // run before_host_shutdown for at most `limit`, and answer with hook_finished()
+        clean_up,  // the same for after_stop
         announce,  // the unit has entered `state`
     };
     Kind kind = Kind::announce;
@@ -45,6 +46,7 @@ struct ProbeResult {
     };
     Kind kind = Kind::passed;
     std::string reason{};
+    Findings findings{};
 };
 
 struct Shutdown {

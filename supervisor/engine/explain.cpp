@@ -39,8 +39,10 @@ UnitStatus Engine::describe(const Entry& entry, Instant now) const {
         .uptime = entry.process ? now - entry.started : 0ms,
         .reason = entry.state == State::waiting ? waiting_reason(entry) : entry.reason,
         .changing = entry.restarting || (entry.process && going_down(entry)) || unsettled_.contains(position(entry))};
+    if (entry.process) row.findings = entry.process->findings;
     if (entry.state == State::running && (entry.launched_digest != entry.digest)) {
         row.reason = "has changed, and restarts when it can: " + waiting_reason(entry);
+        row.findings.push_back({"restart-pending", row.reason});
     }
     if (is_ready(entry.state) || entry.state == State::stopping) return row;
     if (entry.state == State::stopped) {

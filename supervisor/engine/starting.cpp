@@ -82,6 +82,7 @@ void Engine::step_idle(Entry& entry, Instant now) {
         entry.prepared = false;
         return change(entry, State::stopped, stop_reason(entry), now);
     }
+    if (entry.hook != Hook::none) return;
     if (now < entry.not_before) return wake(entry, entry.not_before);
     if (!may_launch(entry, now)) {
         entry.obstacle.reset();
@@ -135,7 +136,8 @@ void Engine::step_alive(Entry& entry, Instant now) {
 
     // An old definition that runs is better than a new one that cannot start yet.
     const bool redefined = entry.launched_digest != entry.digest;
-    if ((redefined || !process.replace_reason.empty()) && may_launch(entry, now)) {
+    if ((redefined && entry.unit.stops_when_outdated) ||
+        ((redefined || !process.replace_reason.empty()) && may_launch(entry, now))) {
         return begin_stop(entry, redefined ? "its definition changed" : process.replace_reason, now);
     }
     if (entry.unit.one_shot) return change(entry, State::starting, "not finished yet", now);
@@ -152,6 +154,7 @@ void Engine::probed(const std::string& name, const ProbeResult& result, Instant 
     Process& process = *entry->process;
     if (entry->state == State::stopping || !entry->unit.probe || entry->unit.one_shot) return;
 
+    process.findings = result.findings;
     // The time is counted from the first silent probe, so that a pause of our own is not held against the unit.
     const bool silent = result.kind == ProbeResult::Kind::silent;
     process.silent_since = silent ? process.silent_since.value_or(now) : std::optional<Instant>();
@@ -194,6 +197,11 @@ void Engine::exited(const std::string& name, const Exit& exit, Instant now) {
     entry->prepared = was_preparing && !asked_to && entry->process->replace_reason.empty();
     if (phase != StopPhase::abandoned) --processes_;
     entry->process.reset();
+    if (going_down(*entry) && !entry->restarting && !entry->unit.after_stop.empty() && entry->hook == Hook::none) {
+        entry->hook = Hook::due;
+        entry->cleans_up = true;
+        ++hooks_;
+    }
     release_earlier(*entry);
     if (going_down(*entry) && !entry->unit.held) return change(*entry, State::stopped, stop_reason(*entry), now);
     if (entry->prepared && !exit.refusal.empty()) {

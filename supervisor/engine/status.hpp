@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "supervisor/base/finding.hpp"
 #include "supervisor/base/text.hpp"
 #include "supervisor/base/time.hpp"
 
@@ -29,6 +30,7 @@ struct UnitStatus {
     Strings causes{};  // units that it needs, or that provide what it lacks
     Strings advice{};
     bool changing = false;  // what was asked of it is still under way
+    Findings findings{};
 };
 
 }  // namespace blackstart

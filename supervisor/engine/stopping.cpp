@@ -64,15 +64,18 @@ void Engine::step_hook(Entry& entry, Instant now) {
     if (now >= entry.hook_ends) return end_hook(entry);
     if (entry.hook == Hook::due && !awaits_others(entry)) {
         entry.hook = Hook::running;
-        entry.hook_ends = std::min(entry.hook_ends, now + longest_hook);
+        entry.hook_ends = std::min(entry.hook_ends, now + (entry.cleans_up ? entry.unit.stop_timeout : longest_hook));
         if (entry.process) change(entry, State::stopping, "preparing for the host's shutdown", now);
-        actions_.push_back({.kind = Action::Kind::run_hook, .unit = entry.unit.name, .limit = entry.hook_ends - now});
+        actions_.push_back({.kind = entry.cleans_up ? Action::Kind::clean_up : Action::Kind::run_hook,
+                            .unit = entry.unit.name,
+                            .limit = entry.hook_ends - now});
     }
     if (entry.hook_ends != Instant::max()) wake(entry, entry.hook_ends);
 }
 
 void Engine::end_hook(Entry& entry) {
     entry.hook = Hook::none;
+    entry.cleans_up = false;
     --hooks_;
     release_earlier(entry);
 }

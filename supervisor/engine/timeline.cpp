@@ -7,6 +7,8 @@ namespace {
 
 // A unit may see that another is ready before our probe does.
 constexpr Duration probe_lag = 1s;
+// A unit with no probe is ready as soon as it is spawned, which counts for nothing if it dies this soon.
+constexpr Duration false_start = 5s;
 
 // A need is a certain cause. A wait inside a unit cannot be seen, so one of those that explain it is taken for the
 // cause where it became ready in the second half of that start.
@@ -29,7 +31,11 @@ std::string delayed_by(const Timeline& timeline, const Lane& lane) {
 }  // namespace
 
 void Lane::enter(State state, const std::string& last_awaited, Instant now) {
-    if (ready_at()) return;
+    if (const auto ready = ready_at()) {
+        if (state != State::backoff || now - *ready >= false_start) return;
+        stages.pop_back();
+        time_to_ready.reset();
+    }
     if (state == State::starting && !stages.empty() && stages.back().state == State::waiting) held_by = last_awaited;
     if (stages.size() >= stage_limit) stages.pop_back();
     stages.push_back({now, state});

@@ -3,12 +3,13 @@
 #include <utility>
 #include <variant>
 
+#include "supervisor/base/json.hpp"
 #include "supervisor/process/fatal_line.hpp"
 
 namespace blackstart {
 namespace {
 
-constexpr size_t longest_report = 8 * kibibyte;
+constexpr size_t longest_report = 256 * kibibyte;
 
 ProbeResult probe_failed(std::string reason) {
     return {ProbeResult::Kind::failed, std::move(reason)};
@@ -35,12 +36,21 @@ std::string http_complaint(const io::HttpResponse& response) {
     return shortened(status + ": " + join(lines, " "), 300);
 }
 
-ProbeResult read_report(std::string_view line) {
+ProbeResult read_report(std::string_view report) {
     constexpr std::string_view unready = "unready ";
-    constexpr std::string_view warned = "ready ";
-    if (line == "ready") return {};
-    if (line.starts_with(warned)) return {.reason = "warning: " + std::string(line.substr(warned.size()))};
-    return probe_failed(std::string(line.starts_with(unready) ? line.substr(unready.size()) : line));
+    const size_t end = report.find('\n');
+    if (end == std::string_view::npos) return probe_failed("its report was cut short");
+    const std::string_view line = report.substr(0, end);
+    ProbeResult result;
+    if (!line.starts_with("ready"))
+        result = probe_failed(std::string(line.starts_with(unready) ? line.substr(unready.size()) : line));
+    result.findings = from_json_text<Findings>(report.substr(end + 1)).value_or(Findings{});
+    Strings own;
+    for (const Finding& finding : result.findings) {
+        if (!finding.is_note && finding.subject.empty()) own.push_back(finding.message);
+    }
+    if (result.kind == ProbeResult::Kind::passed && !own.empty()) result.reason = "warning: " + join(own, "; ");
+    return result;
 }
 
 ProbeResult judge_command(const ExecProbe& probe, const Result<Command::Outcome>& outcome) {
@@ -113,11 +123,9 @@ void Prober::begin(const Unit& unit, const ReportProbe& probe) {
     report_.clear();
     const auto on_data = [this](std::string_view bytes) {
         report_ += bytes;
-        const size_t end = report_.find('\n');
-        if (end == std::string::npos && report_.size() < longest_report) return;
-        finish(read_report(std::string_view(report_).substr(0, std::min(end, longest_report))));
+        if (report_.size() > longest_report) finish(probe_failed("its report is too long"));
     };
-    const auto on_end = [this](const Result<>&) { finish(probe_failed("its report was cut short")); };
+    const auto on_end = [this](const Result<>&) { finish(read_report(report_)); };
     stream_ = std::make_unique<io::Stream>(reaper_.loop(), std::move(*socket),
                                            io::Stream::Handlers{.on_data = on_data, .on_end = on_end});
 }

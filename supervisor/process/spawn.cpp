@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -76,6 +77,9 @@ struct Launch {
     for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);  // exec keeps what is ignored
     restore_descriptor_limit();
     set_oom_score(spec.oom_score);
+    // Without the right to a namespace of its own, it keeps the host's name.
+    if (!spec.hostname.empty() && ::unshare(CLONE_NEWUTS) == 0)
+        std::ignore = ::sethostname(spec.hostname.data(), spec.hostname.size());
     if (spec.account && !become(*spec.account)) give_up(child_channel, SpawnStep::account);
     if (!spec.directory.empty() && ::chdir(spec.directory.c_str()) != 0) give_up(child_channel, SpawnStep::directory);
     sigset_t none;

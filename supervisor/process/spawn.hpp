@@ -25,6 +25,7 @@ struct SpawnSpec {
     Path directory{};
     std::optional<Account> account{};
     int oom_score = 0;  // never inherited, or every child would have the supervisor's shield
+    std::string hostname{};
 };
 
 // Starts a unit's process. The child leads a session of its own, with default signals, no input,

@@ -67,7 +67,7 @@ void DiskKeeper::tend_reserve(const Circumstances& circumstances, Instant now) {
     };
     if (reserve() == Reserve::held) {
         if (!stays_full && !(circumstances.is_room_needed && !has_room_for(scarce_room))) return;
-        if (give_up_reserve()) log::warning("gave up the reserve {}, as its disk is short of room", options_.reserve);
+        if (give_up_reserve()) log::repair("gave up the reserve {}, as its disk is short of room", options_.reserve);
     } else if (!circumstances.is_booting && now >= next_try_ && has_room_for(ample_room) && path_exists(folder)) {
         const auto made = make_reserve();
         if (made) return;

@@ -71,10 +71,8 @@ Strings Executor::changed_binaries() const {
     return names;
 }
 
-Strings Executor::replace_changed_binaries() {
-    Strings names = changed_binaries();
+void Executor::replace_binaries(const Strings& names) {
     for (const std::string& name : names) engine_.replace(name, "its binary changed");
-    return names;
 }
 
 void Executor::replace_helpers() {
@@ -114,7 +112,9 @@ void Executor::perform(const Action& action) {
         case Action::Kind::probe:
             return probe(*unit);
         case Action::Kind::run_hook:
-            return run_hook(*unit, action.limit);
+            return run_hook(*unit, unit->before_host_shutdown, "before the host's shutdown", action.limit);
+        case Action::Kind::clean_up:
+            return run_hook(*unit, unit->after_stop, "after its stop", action.limit);
         case Action::Kind::announce:
             return announce(*unit, action);
     }
@@ -129,6 +129,7 @@ tl::expected<SpawnSpec, Obstacle> Executor::make_ready(const Unit& unit) {
         return obstacle(spec.error());
     }
     spec->oom_score = unit.oom_score;  // Its hooks and probes get no shield.
+    spec->hostname = unit.hostname;
     spec->arguments.insert(spec->arguments.end(), unit.bootstrap_arguments.begin(), unit.bootstrap_arguments.end());
     if (const auto written = write_generated_files(unit, false); !written) {
         return obstacle(written.error(), written.error().code == ENOSPC ? "make room on that disk" : "");
@@ -278,19 +279,17 @@ void Executor::cancel_probes() {
     }
 }
 
-void Executor::run_hook(const Unit& unit, Duration limit) {
-    const auto on_end = [this, name = unit.name](const Result<Command::Outcome>& outcome) {
+void Executor::run_hook(const Unit& unit, const Strings& command, const char* occasion, Duration limit) {
+    const auto on_end = [this, name = unit.name, occasion](const Result<Command::Outcome>& outcome) {
         if (!outcome || !outcome->termination.success()) {
-            log::warning("{}: before the host's shutdown: {}", name,
-                         outcome ? outcome->complaint() : outcome.error().message);
+            log::warning("{}: {}: {}", name, occasion, outcome ? outcome->complaint() : outcome.error().message);
         }
         engine_.hook_finished(name);
         settle();
     };
     Unit told = unit;
     told.environment["BLACKSTART_HOOK_LIMIT"] = format_duration(limit);  // so that it can share its time out
-    tracked_[unit.name].hook =
-        std::make_unique<Command>(reaper_, surroundings_.prepare(told, unit.before_host_shutdown), limit, on_end);
+    tracked_[unit.name].hook = std::make_unique<Command>(reaper_, surroundings_.prepare(told, command), limit, on_end);
 }
 
 void Executor::announce(const Unit& unit, const Action& action) {

@@ -27,7 +27,7 @@ public:
 
     // The units whose program is no longer the file that they run. The second has the engine replace them.
     Strings changed_binaries() const;
-    Strings replace_changed_binaries();
+    void replace_binaries(const Strings& names);
     void replace_helpers();
 
     // Call after telling the engine anything.
@@ -66,7 +66,7 @@ private:
     void note_preparation(const std::string& name, const std::string& failure);
     void probe(const Unit& unit);
     void listen_for_news(const Path& folder);
-    void run_hook(const Unit& unit, Duration limit);
+    void run_hook(const Unit& unit, const Strings& command, const char* occasion, Duration limit);
     void announce(const Unit& unit, const Action& action);
     void signal_group(const std::string& name, int number);
     Child::Callback exit_handler(const std::string& name);

@@ -57,16 +57,28 @@ control::Reply Supervisor::unchanged_because(const std::string& problem, bool ba
 void Supervisor::handle(const control::Request& request, control::Server::Ticket ticket) {
     if (request.verb == "shutdown") return server_->reply(ticket, {}, [this] { stop(); });
     if (request.verb == "reexec") return begin_reexec(ticket);
-    if (request.verb == "update" || request.verb == "dry-run") return queue_update(request, ticket);
+    if (request.verb == "update" || request.verb == "dry-run" || request.verb == "reload")
+        return queue_update(request, ticket);
     server_->reply(ticket, answer(request));
 }
 
 control::Reply Supervisor::answer(const control::Request& request) {
     const std::string& verb = request.verb;
     if (verb == "status" || verb == "timeline" || verb == "report") return describe(verb);
+    if (verb == "history") return {.node = options_.node_name, .history = chronicle_.events()};
+    if (verb == "main-log") return {.main_log = main_log_};
+    if (verb == "event") {
+        chronicle_.add(request.kind, request.text, wall_now());
+        return {};
+    }
     if (verb == "log" || verb == "signal") return {.outcomes = act_on_units(request)};
     if (engine_.shutting_down()) return {.error = too_late};
     if (verb == "start" || verb == "stop" || verb == "restart") return {.outcomes = act_on_units(request)};
+    if (verb == "remove") {
+        control::Reply reply;
+        for (const std::string& name : request.units) reply.outcomes.push_back(remove_unit(name));
+        return reply;
+    }
     if (verb == "verdicts") return verdicts_on(request.units);
     return {.error = fmt::format("version {} has no verb \"{}\"", version(), verb)};
 }
@@ -84,6 +96,8 @@ control::Reply Supervisor::describe(const std::string& verb) {
     if (verb == "timeline") return reply;
     for (const Unit& unit : plan_.units)
         reply.outcomes.push_back({.name = unit.name, .text = logs_.file_of(unit.name)});
+    reply.main_log = main_log_;
+    reply.history = chronicle_.events();
     reply.report_input = planner_.report_input();
     add_own_variables(plan_.units, options_.withheld_variables, reply.report_input);
     for (const auto& [unit, values] : variable_values_) {
@@ -174,6 +188,7 @@ control::Reply Supervisor::finish_reexec(const Result<Command::Outcome>& check, 
     if (const auto adoptable = executor_.check_adoptable(); !adoptable) {
         return unchanged_because(adoptable.error().message, false);
     }
+    chronicle_.save();
     hand_over_timeline(options_.run_dir, engine_.timeline());
     return unchanged_because(run_in_place().message, false);
 }

@@ -71,7 +71,8 @@ int run_main(const Strings& arguments) {
                       .log_dir = log_dir,
                       .units_dir = units_dir,
                       .check_arguments = {"run", "--check", "--units-dir", units_dir},
-                      .trials_file = Path(run_dir) / "working-settings.json"},
+                      .trials_file = Path(run_dir) / "working-settings.json",
+                      .history_file = Path(log_dir) / "history.json"},
                      planner);
 }
 

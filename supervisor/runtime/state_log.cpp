@@ -27,6 +27,7 @@ void StateLog::write(const Action& announcement, bool has_probe, Instant now) {
         loop.last_crash = now;
         ++loop.repeats;
     }
+    if (crashed && loop.repeats == 1) log::event("crash", announcement.unit + ": " + announcement.reason);
     if (loop.repeats >= repeats_shown) {
         const bool due = loop.repeats == repeats_shown || now - loop.last_logged >= reminder_interval;
         if (!crashed || !due) return log::debug("{}", line);

@@ -1,6 +1,7 @@
 #include "supervisor/runtime/supervise.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "supervisor/base/oom_score.hpp"
 #include "supervisor/control/report.hpp"
 #include "supervisor/io/heap_trimmer.hpp"
+#include "supervisor/process/unit_log.hpp"
 #include "supervisor/runtime/generated_files.hpp"
 #include "supervisor/runtime/own_program.hpp"
 #include "supervisor/runtime/supervisor.hpp"
@@ -33,6 +35,17 @@ bool lacks_a_fact(const Unit& unit) {
 Path absolute_path(const Path& path) {
     std::error_code ignored;
     return std::filesystem::absolute(path, ignored);
+}
+
+// Nothing is written just to show that we live, so the logs are the best witness.
+WallTime last_written_in(const Path& folder) {
+    WallTime latest{};
+    for (const Path& file : list_folder(folder).value_or(std::vector<Path>{})) {
+        struct stat status {};
+        if (::stat(file.c_str(), &status) == 0)
+            latest = std::max(latest, WallTime(std::chrono::seconds(status.st_mtime)));
+    }
+    return latest;
 }
 
 // Without this, a socket or a log would get one of these numbers, and be taken for a standard stream.
@@ -63,6 +76,8 @@ Supervisor::Supervisor(io::Loop& loop, const SupervisorOptions& options, Planner
       executor_(engine_, reaper_, records_, logs_, {options.program_folders, options.withheld_variables},
                 [this] { on_settled(); }),
       trials_(options.trials_file, this_boot(), trial_callbacks()),
+      chronicle_({options.history_file, options.outage_kinds}),
+      main_log_(absolute_path(options.log_dir) / control::main_log_name),
       housekeeping_(loop),
       status_line_(loop),
       review_(loop) {}
@@ -80,6 +95,9 @@ int Supervisor::run() {
     logs_.close_all();
     server_.reset();
     log::info("all units have stopped");
+    if (!starting_over_) chronicle_.end(wall_now());
+    log::send_events_to(nullptr);
+    log::copy_to("");
     return host_.finish(0);
 }
 
@@ -94,6 +112,11 @@ void Supervisor::begin() {
     const std::optional<Timeline> earlier = take_over_timeline(options_.run_dir);
     const bool after_reexec = earlier && records_.resumed();  // a crash hands nothing over
     engine_.continue_timeline(after_reexec ? *earlier : Timeline{.began = began_});
+    chronicle_.begin(this_boot(), after_reexec, last_written_in(options_.log_dir), wall_now());
+    log::send_events_to(
+        [this](std::string_view kind, std::string_view text) { chronicle_.add(kind, text, wall_now()); });
+    std::ignore = open_log(main_log_);  // makes its folder
+    log::copy_to(main_log_);
     executor_.adopt_survivors();
     trials_.load();
     if (const auto choices = planner_.earlier_choices(); choices && *choices != planner_.choices()) {
@@ -113,7 +136,7 @@ void Supervisor::begin() {
     if (after_reexec) {
         executor_.replace_helpers();
     } else {
-        executor_.replace_changed_binaries();
+        executor_.replace_binaries(executor_.changed_binaries());
     }
     housekeeping_.repeat(2s, [this] { keep_house(); });
     host_.ready();
@@ -193,6 +216,10 @@ void Supervisor::keep_house() {
     if (const auto flushed = records_.flush(); flushed || flushed.error().code != EBUSY)
         std::ignore = server_->listen();
     if (unwritten_files_) write_live_files();
+    chronicle_.observe(rows(), wall_now(), monotonic_now());
+    // The file may by now be that of another disk.
+    if (!starting_over_ && !planner_.outdated()) chronicle_.save_when_due(monotonic_now());
+    rotate_log(main_log_, mebibyte);
     review();
     if (std::none_of(plan_.units.begin(), plan_.units.end(), lacks_a_fact) && !planner_.outdated()) return;
     replan();

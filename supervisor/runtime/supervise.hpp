@@ -26,6 +26,9 @@ public:
     // would take settings that a running node must refuse.
     virtual Result<Plan> preview() { return plan(); }
 
+    // What reload() would take up and still not bring about, each with what to do instead.
+    virtual Strings remarks() { return {}; }
+
     // What the files say, of the settings that may go back when a unit keeps failing; and what they said before this
     // start, where that is known.
     virtual Choices choices() { return {}; }
@@ -61,6 +64,8 @@ struct SupervisorOptions {
     Strings secret_variables{};       // by name: what even those checks must not see
     Path trials_file{};               // holds the settings with which each unit last worked
     std::map<std::string, Duration> steady_runs{};  // how long `update` watches the units that are slow to fail
+    Path history_file{};
+    std::map<std::string, std::string> outage_kinds{};  // what the history calls a time without each of these units
     Path reserve_file{};  // holds room on its disk, to give up when that is full; see DiskKeeper
     size_t reserve_bytes = 0;
 };

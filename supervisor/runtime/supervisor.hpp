@@ -8,6 +8,7 @@
 #include "supervisor/control/server.hpp"
 #include "supervisor/host/host.hpp"
 #include "supervisor/io/folder_watch.hpp"
+#include "supervisor/runtime/chronicle.hpp"
 #include "supervisor/runtime/disk_keeper.hpp"
 #include "supervisor/runtime/executor.hpp"
 #include "supervisor/runtime/plans.hpp"
@@ -30,6 +31,9 @@ private:
         Plan built_in{};
         std::vector<control::UnitOutcome> changes{};
         bool needs_check = false;
+        bool reloads = true;  // It takes up the settings too.
+        Strings only{};       // the units that were named, or none for all
+        Strings unknown{};
     };
     struct QueuedUpdate {
         control::Request request{};
@@ -59,11 +63,13 @@ private:
     UnitFiles unit_files_in_force() const;
     void review_trials();
     Result<Proposal> vet_new_files();
+    Result<Proposal> vet_named(const Strings& names);
     Result<Proposal> vet_update(const Strings& names);
     void queue_update(const control::Request& request, std::optional<control::Server::Ticket> ticket);
     void begin_update();
     void finish_update(Result<Proposal> proposal);
-    control::Reply apply_update(UnitFiles files);
+    control::Reply apply_update(UnitFiles files, const Strings& only);
+    control::UnitOutcome remove_unit(const std::string& name);
     control::Reply verdicts_on(const Strings& names) const;
 
     // requests.cpp: the control socket's verbs.
@@ -97,6 +103,8 @@ private:
     UnitFiles unit_files_;
     Plan plan_;
     Trials trials_;
+    Chronicle chronicle_;
+    Path main_log_;
     std::deque<QueuedUpdate> updates_;  // the first is under way
     std::string refused_reload_;
     bool starting_over_ = false;

@@ -192,6 +192,7 @@ bool Trials::go_back(const std::string& unit, const Standing& standing) {
     for (const auto& entry : *instead) setback.refused[entry.first] = choice_of(wanted(unit), entry.first);
     setback.boot = boot_;
     setback.retrying = false;
+    log::event("repair", account_of(unit, setback));
     return true;
 }
 

@@ -21,29 +21,33 @@ std::vector<control::UnitOutcome> differences(const Plan& before, const Plan& af
     for (const std::string& name : new_binaries) changes[name] = "its binary changed";
     for (const Unit& unit : after.units) {
         const auto old = old_digests.extract(unit.name);
-        if (!old || old.mapped() != definition_digest(unit)) changes[unit.name] = old ? "changed" : "added";
+        if (!old || old.mapped() != definition_digest(unit))
+            changes[unit.name] = old ? "changed" : control::outcome::added;
     }
-    for (const auto& left : old_digests) changes[left.first] = "removed";
+    for (const auto& left : old_digests) changes[left.first] = control::outcome::removed;
     std::vector<control::UnitOutcome> outcomes;
     outcomes.reserve(changes.size());
     for (const auto& change : changes) outcomes.push_back({.name = change.first, .text = change.second});
     return outcomes;
 }
 
-// The files are read as a whole, so names can only limit what an update may touch.
-Result<> check_only_named(const Strings& names, const std::vector<control::UnitOutcome>& changes, const Plan& before,
-                          const Plan& after) {
-    const auto is_named = [&](const std::string& name) { return std::count(names.begin(), names.end(), name) > 0; };
-    if (names.empty() || is_named("all")) return {};
+Strings among(Strings names, const Strings& only) {
+    if (!only.empty()) std::erase_if(names, [&](const std::string& name) { return !contains(only, name); });
+    return names;
+}
+
+// The named units get what `fresh` has for them, and the others keep what they have.
+UnitFiles with_named(UnitFiles files, const UnitFiles& fresh, const Strings& names) {
     for (const std::string& name : names) {
-        if (!unit_named(before.units, name) && !unit_named(after.units, name)) return fail("there is no unit {}", name);
+        std::erase_if(files.units, [&](const Unit& unit) { return unit.name == name; });
+        std::erase_if(files.problems, [&](const Notice& problem) { return problem.name == name; });
+        files.sources.erase(name);
+        if (const Unit* unit = unit_named(fresh.units, name)) {
+            files.units.push_back(*unit);
+            files.sources[name] = fresh.sources.at(name);
+        }
     }
-    Strings others;
-    for (const control::UnitOutcome& change : changes) {
-        if (!is_named(change.name)) others.push_back(change.name);
-    }
-    if (!others.empty()) return fail("this would also change {}; name them too, or no unit", join(others, ", "));
-    return {};
+    return files;
 }
 
 }  // namespace
@@ -98,11 +102,37 @@ Result<Supervisor::Proposal> Supervisor::vet_new_files() {
     return proposal;
 }
 
+// The settings are read as a whole, so they are taken up only for a built-in unit.
+Result<Supervisor::Proposal> Supervisor::vet_named(const Strings& names) {
+    const UnitFiles fresh = read_unit_files();
+    Proposal proposal{.files = with_named(unit_files_, fresh, names), .reloads = false, .only = names};
+    for (const Notice& problem : fresh.problems) {
+        if (contains(names, problem.name) || problem.name == "units-dir") return fail("{}", problem.reason);
+    }
+    proposal.built_in = trials_.put_back().empty() ? planner_.plan() : TRY(planner_.plan_with({}));
+    for (const std::string& name : names) {
+        if (fresh.sources.contains(name) || unit_files_.sources.contains(name)) continue;
+        Plan wanted = TRY(planner_.preview());
+        if (unit_named(wanted.units, name) || unit_named(plan_.units, name)) {
+            proposal.built_in = std::move(wanted);
+            proposal.reloads = true;
+        } else {
+            proposal.unknown.push_back(name);
+        }
+    }
+    TRY(check_unit_files(proposal.built_in, {.units = proposal.files.units}));
+    return proposal;
+}
+
 Result<Supervisor::Proposal> Supervisor::vet_update(const Strings& names) {
-    Proposal proposal = TRY(vet_new_files());
-    const Plan after = combine_plans(proposal.built_in, proposal.files);
-    proposal.changes = differences(plan_, after, executor_.changed_binaries());
-    TRY(check_only_named(names, proposal.changes, plan_, after));
+    Proposal proposal = TRY(names.empty() || contains(names, "all") ? vet_new_files() : vet_named(names));
+    proposal.changes = differences(plan_, combine_plans(proposal.built_in, proposal.files),
+                                   among(executor_.changed_binaries(), proposal.only));
+    Strings others;
+    for (const control::UnitOutcome& change : proposal.changes) {
+        if (!proposal.only.empty() && !contains(names, change.name)) others.push_back(change.name);
+    }
+    if (!others.empty()) return fail("this would also change {}; name them too, or no unit", join(others, ", "));
     for (const control::UnitOutcome& change : proposal.changes) {
         const Unit* unit = unit_named(proposal.built_in.units, change.name);
         if (!unit || unit->is_helper) continue;
@@ -137,14 +167,23 @@ void Supervisor::finish_update(Result<Proposal> proposal) {
     const QueuedUpdate update = std::move(updates_.front());
     updates_.pop_front();
     control::Reply reply;
+    const Strings remarks = proposal && proposal->reloads ? planner_.remarks() : Strings{};
     if (engine_.shutting_down()) {
         reply.error = too_late;
-    } else if (proposal && update.request.verb == "dry-run") {
+    } else if (!proposal) {
+        reply = unchanged_because(proposal.error().message, true);
+    } else if (update.request.verb == "dry-run") {
         reply.outcomes = proposal->changes;
-    } else if (const auto reloaded = proposal ? planner_.reload() : Failure(proposal.error()); !reloaded) {
+    } else if (const auto reloaded = proposal->reloads ? planner_.reload() : Result<>(); !reloaded) {
         reply = unchanged_because(reloaded.error().message, true);
     } else {
-        reply = apply_update(std::move(proposal->files));
+        reply = apply_update(std::move(proposal->files), proposal->only);
+        for (const std::string& remark : remarks) log::warning("{}", remark);
+        if (update.request.verb == "reload") act_on_units({"restart", {"all"}});
+    }
+    if (reply.error.empty()) {
+        reply.remarks = remarks;
+        for (const std::string& name : proposal->unknown) reply.outcomes.push_back({name, control::outcome::unknown});
     }
     host_.ready();
     if (update.ticket) {
@@ -158,7 +197,7 @@ void Supervisor::finish_update(Result<Proposal> proposal) {
     if (!updates_.empty()) begin_update();
 }
 
-control::Reply Supervisor::apply_update(UnitFiles files) {
+control::Reply Supervisor::apply_update(UnitFiles files, const Strings& only) {
     const Plan before = plan_;
     std::map<std::string, Duration> patience;  // has an entry for each unit that is ready
     for (const auto& [name, lane] : engine_.timeline().lanes) {
@@ -167,11 +206,13 @@ control::Reply Supervisor::apply_update(UnitFiles files) {
         if (!unit || unit->is_helper || unit->one_shot || !engine_.standing(name, monotonic_now()).ready) continue;
         patience[name] = std::max(Trials::shortest_patience, 3 * lane.time_to_ready.value_or(0ms));
     }
-    refused_reload_.clear();
+    if (only.empty()) refused_reload_.clear();
     trials_.begin_afresh();
     take_up_files(std::move(files));
     replan();
-    control::Reply reply{.outcomes = differences(before, plan_, executor_.replace_changed_binaries())};
+    const Strings replaced = among(executor_.changed_binaries(), only);
+    executor_.replace_binaries(replaced);
+    control::Reply reply{.outcomes = differences(before, plan_, replaced)};
     for (const control::UnitOutcome& change : reply.outcomes) {
         if (!unit_named(plan_.units, change.name)) {
             trials_.forget(change.name);
@@ -182,6 +223,23 @@ control::Reply Supervisor::apply_update(UnitFiles files) {
     }
     executor_.settle();
     return reply;
+}
+
+control::UnitOutcome Supervisor::remove_unit(const std::string& name) {
+    const auto status = engine_.status(name, monotonic_now());
+    if (!status) return {name, control::outcome::unknown};
+    if (!unit_files_.sources.contains(name)) return {name, "only the settings can turn off a built-in unit"};
+    if (status->state != State::stopped && status->state != State::exited)
+        return {name, control::outcome::still_running};
+    UnitFiles rest = with_named(unit_files_, {}, {name});
+    if (const auto sound = check_unit_files(planner_.plan(), {.units = rest.units}); !sound)
+        return {name, fmt::format("another unit names it ({})", sound.error().message)};
+    engine_.start(name);  // Otherwise it would come back stopped.
+    trials_.forget(name);
+    take_up_files(std::move(rest));
+    replan();
+    executor_.settle();
+    return {name};
 }
 
 control::Reply Supervisor::verdicts_on(const Strings& names) const {

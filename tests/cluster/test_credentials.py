@@ -279,7 +279,7 @@ def files_are_damaged(cluster: Cluster) -> None:
     _wait_mended(_damage([*whole[server], *whole[agent]]))
     for node in cluster.nodes:
         changed = {path.name for path, content in ours(node).items() if content != whole[node].get(path)}
-        assert changed <= {"stored-time.json", "working-settings.json"}, changed
+        assert changed <= {"history.json", "stored-time.json", "working-settings.json"}, changed
         assert not _restarted(node, pids[node]), _restarted(node, pids[node])
     server.wait_saved("before")
 

@@ -165,7 +165,7 @@ def metrics_never_stop_a_node(cluster: Cluster) -> None:
     server.wait_why("port 2379 belongs to etcd", "give metrics-address another", unit="metrics")
 
     server.host.write(CONFIG, "metrics-address: 192.0.2.77:9346\n")
-    assert server.host.must("supervisorctl", "update").split()[::2] == ["metrics:"]
+    assert server.host.must("supervisorctl", "update").startswith("metrics: stopped\nmetrics: updated")
     server.wait_why("metrics is RUNNING", "serves nothing yet", unit="metrics")
     server.host.must("ip", "address", "add", "192.0.2.77/32", "dev", "lo")
     wait_for("metrics are served", lambda: "blackstart_build_info" in server.get("http://192.0.2.77:9346/metrics"), 30)
@@ -178,6 +178,8 @@ def metrics_pass_promtool(cluster: Cluster) -> None:
                           "--metrics-address=:9346")
     server.host.write('/etc/blackstart/units.d/a"b\\c.yaml', "command: [true]\n")
     server.boot().wait_units("etcd", "etcd-upkeep", "etcd-proxy", "metrics")
+    cluster.node("guesser", "agent", "--token=another-secret", join=server).boot()
+    server.wait_why("wrong token")
     server.host.must("blackstart", "etcd-snapshot", "save", seconds=90)
     _wait_metrics(server, {"snapshots": 1})
     text = server.host.must("curl", "-sf", METRICS)

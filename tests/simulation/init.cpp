@@ -74,6 +74,7 @@ void Init::perform(const Action& action) {
         case Action::Kind::probe:
             return probe(name);
         case Action::Kind::run_hook:
+        case Action::Kind::clean_up:
             return engine_.hook_finished(name);
         case Action::Kind::announce:
             return announce(action);

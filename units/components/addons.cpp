@@ -38,14 +38,16 @@ Unit addons_unit(const Node& node) {
     const GeneratedFile kubeconfig = node.kubeconfig(Identity::addons);
     const std::string with_kubeconfig = "--kubeconfig=" + kubeconfig.path.string();
     const auto only_address = node.only_address();
-    Strings advice = k3s_warnings(node.settings, node.host.k3s);
-    advice.push_back(encryption_advice(node));
-    std::erase(advice, "");
+    Findings notes;
+    for (const std::string& advice : k3s_warnings(node.settings, node.host.k3s))
+        notes.push_back(note("k3s-files", advice));
+    if (const std::string advice = encryption_advice(node); !advice.empty())
+        notes.push_back(note("secrets-unencrypted", advice));
     const addons::Config config{
         .kubectl = {"kubectl", with_kubeconfig, "--cache-dir=" + (node.paths.run / "kubectl-cache").string()},
         .dns_addresses = dns_addresses_to_reserve(cluster),
         .disable = skipped_manifests(node.settings),
-        .advice = join(advice, "; "),
+        .notes = notes,
         .enforces_policy = enforces_policy(cluster),
         .balances = !cluster.disable_servicelb,
         .provisions = !cluster.disable_local_storage,

@@ -48,5 +48,9 @@ bool leaves_addresses_to_addons(const Settings& settings);
 Strings refused_node_labels(const Settings& settings);
 
 Path kubelet_root(const Settings& settings);
+Path runtime_socket(const Node& node);
+// A kubelet gives its labels and taints only to a Node that it registers. This says how to bring about such a change.
+Strings unreached_node_settings(const Settings& before, const Settings& after, const std::string& node_name);
+Path tools_kubeconfig(const Node& node);  // for `blackstart kubectl`
 
 }  // namespace blackstart

@@ -161,6 +161,10 @@ bool leaves_addresses_to_addons(const Settings& settings) {
            !given_flag(settings.kubelet_args, "cloud-provider");
 }
 
+Path runtime_socket(const Node& node) {
+    return runtime_url(node).substr(std::string_view("unix://").size());
+}
+
 Path kubelet_root(const Settings& settings) {
     return given_flag(settings.kubelet_args, "root-dir").value_or(usual_kubelet_root);
 }
@@ -169,6 +173,32 @@ Strings refused_node_labels(const Settings& settings) {
     Strings refused = settings.node_labels;
     std::erase_if(refused, kube::kubelet_may_set);
     return refused;
+}
+
+Strings unreached_node_settings(const Settings& before, const Settings& after, const std::string& node_name) {
+    Strings remarks;
+    const auto compare = [&](const char* setting, const char* verb, const Strings& old, const Strings& fresh) {
+        // A taint is known by its key and its effect, and a label by its key.
+        const auto identity_of = [](const std::string& item) {
+            const size_t colon = item.find(':');
+            return item.substr(0, item.find_first_of("=:")) + (colon == std::string::npos ? "" : item.substr(colon));
+        };
+        Strings words;
+        for (const std::string& item : fresh) {
+            if (!contains(old, item)) words.push_back(shell_word(item));
+        }
+        for (const std::string& item : old) {
+            const auto is_kept = [&](const std::string& other) { return identity_of(other) == identity_of(item); };
+            if (std::none_of(fresh.begin(), fresh.end(), is_kept)) words.push_back(shell_word(identity_of(item) + "-"));
+        }
+        if (words.empty()) return;
+        remarks.push_back(fmt::format(
+            "{} does not reach a Node that exists; on a server, run: blackstart kubectl {} node {} --overwrite {}",
+            setting, verb, node_name, join(words, " ")));
+    };
+    compare("node-label", "label", before.node_labels, after.node_labels);
+    compare("node-taint", "taint", before.node_taints, after.node_taints);
+    return remarks;
 }
 
 std::string cgroup_driver_of(const Node& node) {

@@ -1,6 +1,7 @@
 #include "units/components/components.hpp"
 #include "units/components/flags.hpp"
 #include "units/components/membership_config.hpp"
+#include "units/facts/tools.hpp"
 
 namespace blackstart {
 namespace {
@@ -70,8 +71,19 @@ MembershipConfig membership_config(const Node& node) {
     return config;
 }
 
+Path tools_kubeconfig(const Node& node) {
+    return node.settings.is_server() ? admin_kubeconfigs(node.settings, node.host.k3s).front()
+                                     : node.node_kubeconfig(Identity::kubelet_client).path;
+}
+
 Unit membership_unit(const Node& node) {
-    return node.helper("membership", membership_config(node));
+    Unit unit = node.helper("membership", membership_config(node));
+    // The file comes with this unit, as it is the one that runs on every node.
+    const ToolsConfig tools{tools_kubeconfig(node), node.settings.disable_agent ? "" : runtime_socket(node),
+                            node.host.containerd_folder};
+    unit.files.push_back(
+        {.path = node.paths.generated(ToolsConfig::file_name), .content = to_text(tools, 2), .live = true});
+    return unit;
 }
 
 }  // namespace blackstart

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "supervisor/base/log.hpp"
+#include "units/components/components.hpp"
 #include "units/components/misplaced_pods.hpp"
 #include "units/components/missing_data.hpp"
 #include "units/components/plan.hpp"
@@ -98,6 +99,12 @@ Result<> NodePlanner::reload() {
     return {};
 }
 
+Strings NodePlanner::remarks() {
+    const auto loaded = load_again();
+    if (!loaded || !has_settings_ || !facts_.enrolment || settings().disable_agent) return {};
+    return unreached_node_settings(wanted_.settings, loaded->settings, facts_.enrolment->name);
+}
+
 Choices NodePlanner::choices() {
     return setting::reversible_choices(record_);
 }
@@ -124,7 +131,10 @@ bool NodePlanner::outdated() {
 }
 
 control::ReportInput NodePlanner::report_input() {
-    return report_input_of(in_force_);
+    control::ReportInput input = report_input_of(in_force_);
+    const HostFacts host = host_.observe(settings());
+    input.commands = report_commands(Node(settings(), facts_, host));
+    return input;
 }
 
 // Writes only what differs. A write that fails is itself a change in the folder, hence the pause.

@@ -28,6 +28,7 @@ public:
     Plan plan() override;
     Result<Plan> preview() override;
     Result<> reload() override;
+    Strings remarks() override;
     Choices choices() override;
     std::optional<Choices> earlier_choices() override;
     Result<Plan> plan_with(const Choices& instead) override;

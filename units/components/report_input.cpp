@@ -1,6 +1,7 @@
 #include "units/components/report_input.hpp"
 
 #include "certs/crypto.hpp"
+#include "units/components/components.hpp"
 #include "units/components/settings_listing.hpp"
 #include "units/facts/secret_values.hpp"
 #include "units/helpers/addons/manifest_files.hpp"
@@ -31,6 +32,27 @@ Strings values_of_secret_manifests(const Path& folder) {
 }
 
 }  // namespace
+
+std::map<std::string, Strings> report_commands(const Node& node) {
+    std::map<std::string, Strings> commands{{"addresses.txt", {"ip", "address"}},
+                                            {"routes.txt", {"ip", "route", "show", "table", "all"}},
+                                            {"disks.txt", {"df", "-k"}},
+                                            {"inodes.txt", {"df", "-i"}}};
+    if (node.settings.disable_agent) return commands;
+    const std::string own = node.host.executable;
+    commands["pods.txt"] = {own, "pods", "--run-dir", node.paths.run};
+    commands["conditions.txt"] = {
+        own,
+        "kubectl",
+        "--kubeconfig",
+        tools_kubeconfig(node),
+        "--request-timeout=3s",
+        "get",
+        "node",
+        node.certified_name(),
+        R"(-o=jsonpath={range .status.conditions[*]}{.type}={.status} since {.lastTransitionTime}: {.message}{"\n"}{end})"};
+    return commands;
+}
 
 control::ReportInput report_input_of(const LoadedSettings& loaded) {
     const Settings& settings = loaded.settings;

@@ -21,6 +21,8 @@ struct Paths {
     Path facts() const { return data / "facts"; }
     Path egress_socket() const { return run / "egress.sock"; }
     Path stored_time() const { return data / "stored-time.json"; }
+    Path history() const { return data / "history.json"; }
+    Path pod_troubles() const { return run / "health/pods.json"; }
     Path pod_manifests() const { return agent() / "pod-manifests"; }
     Path images() const { return agent() / "images"; }
     Path manifests() const { return server() / "manifests"; }

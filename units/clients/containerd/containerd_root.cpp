@@ -60,8 +60,8 @@ Result<> mend_containerd_root(const Instance& instance, std::string_view last_ru
     if (damage.empty()) return {};
     TRY(with_context(damage + "; containerd's root cannot be set aside", set_root_aside(instance, damage)));
     for (const char* memo : {crashed_memo, condemned_memo}) take_memo(instance, memo);
-    log::warning("{}; containerd's root is set aside in {}, and images are imported afresh", damage,
-                 set_aside_folder(instance));
+    log::repair("{}; containerd's root is set aside in {}, and images are imported afresh", damage,
+                set_aside_folder(instance));
     return {};
 }
 

@@ -14,6 +14,13 @@ int supervise_node(NodeKind kind, const Strings& arguments);
 // `blackstart node list` and `blackstart node remove`
 int node_main(const Strings& arguments);
 
+// The daily tools
+int kubectl_main(const Strings& arguments);
+int ctr_main(const Strings& arguments);
+int kubeconfig_main(const Strings& arguments);
+int pods_main(const Strings& arguments);
+int logs_main(const Strings& arguments);
+
 // `blackstart token` and `blackstart secrets-encrypt`
 int token_main(const Strings& arguments);
 int secrets_encrypt_main(const Strings& arguments);

@@ -26,15 +26,18 @@ Result<Json> LocalServer::ask(std::string_view path, const Json& body) {
     }
 }
 
+Result<MembershipConfig> running_membership_config(const Path& run_dir) {
+    return with_context("run this as root on a running server",
+                        read_json_file<MembershipConfig>(Paths{.run = run_dir}.generated("membership.json")));
+}
+
 int run_on_local_server(CLI::App& app, const Strings& arguments, const std::function<Result<>(LocalServer&)>& work) {
     std::string run_dir = Settings{}.run_dir;
     app.require_subcommand(1);
     for (CLI::App* subcommand : app.get_subcommands({})) subcommand->fallthrough();
     app.add_option("--run-dir", run_dir, "The running server's run-dir")->envname("BLACKSTART_RUN_DIR");
     return parse_and_run(app, arguments, [&]() -> Result<> {
-        LocalServer server(
-            TRY(with_context("run this as root on a running server",
-                             read_json_file<MembershipConfig>(Paths{.run = run_dir}.generated("membership.json")))));
+        LocalServer server(TRY(running_membership_config(run_dir)));
         return work(server);
     });
 }

@@ -17,6 +17,7 @@ public:
 
     const std::string& name() const { return local_.enrolment->name; }
     bool runs_etcd() const { return local_.config.self.etcd; }
+    const MembershipConfig& config() const { return local_.config; }
     const Paths& paths() const { return local_.paths; }
 
 private:
@@ -24,6 +25,8 @@ private:
     membership::LiveWorld world_;
     membership::LocalNode local_;
 };
+
+Result<MembershipConfig> running_membership_config(const Path& run_dir);
 
 // Parses the arguments for `app`, which needs a subcommand, then does the work. Returns the exit status.
 int run_on_local_server(CLI::App& app, const Strings& arguments, const std::function<Result<>(LocalServer&)>& work);

@@ -1,5 +1,7 @@
+#include "units/clients/kube/mirror.hpp"
 #include "units/commands/cli/commands.hpp"
 #include "units/commands/cli/local_server.hpp"
+#include "units/commands/tools/pod_table.hpp"
 
 namespace blackstart {
 namespace {
@@ -19,27 +21,71 @@ std::string standing_of(const NodeRecord& node) {
     return node.etcd && !node.etcd_voter ? "joining" : "member";
 }
 
+Json summarize_listed_node(const Json& node) {
+    Json summary{{"ready", false}, {"kubelet", string_at(node, "/status/nodeInfo/kubeletVersion")}};
+    for (const Json& condition : array_at(node, "/status/conditions")) {
+        if (string_at(condition, "/type") != "Ready") continue;
+        summary.update(
+            {{"ready", string_at(condition, "/status") == "True"}, {"message", string_at(condition, "/message")}});
+    }
+    return summary;
+}
+
+// It is empty where the API is away, which must not hold up the list for long.
+kube::Mirror::Objects nodes_in_api(const LocalServer& server) {
+    const std::string& url = server.config().kubeconfig_server;
+    auto api = kube::local_api(server.paths(), Identity::admin, 0);
+    const auto endpoint = Endpoint::parse(url.substr(url.rfind('/') + 1));
+    if (!api || !endpoint) return {};
+    api->endpoint = *endpoint;
+    io::Loop loop;
+    io::Timer patience(loop);
+    patience.start(3s, [&] { loop.stop(); });
+    kube::Mirror mirror(loop, *api, {"/api/v1/nodes", summarize_listed_node}, [&] { loop.stop(); });
+    loop.run();
+    return mirror.current() ? mirror.objects() : kube::Mirror::Objects{};
+}
+
 Result<> list_nodes(LocalServer& server, bool as_json) {
     const Json answer = TRY(server.ask(membership::nodes_path));
     const auto nodes = TRY(from_json_value<NodeRecords>(json_at(answer, "/nodes")));
     if (const auto stale = string_at(answer, "/stale"); !stale.empty()) {
         fmt::print(stderr, "This is the list as this server last saw it: {}\n", printable(stale));
     }
+    auto contacts =
+        from_json_value<membership::ToldContacts>(json_at(answer, "/contacts")).value_or(membership::ToldContacts{});
+    kube::Mirror::Objects in_api = nodes_in_api(server);
     Json listed = Json::array();
-    size_t width = 4;
-    for (const auto& [name, node] : nodes) width = std::max(width, name.size());
-    const auto print_row = [&](const std::string& name, const auto&... rest) {
-        fmt::print("{:{}}  {}\n", printable(name), width, printable(fmt::format("{:18}  {:8}  {}", rest...)));
-    };
-    if (!as_json) print_row("NAME", "ROLES", "STANDING", "ADDRESSES");
+    std::vector<Strings> table{
+        {"NAME", "ROLES", "STANDING", "ADDRESSES", "READY", "HEARD", "VERSION", "KUBELET", "PROBLEM"}};
     for (const auto& [name, node] : nodes) {
+        const bool is_heard = contacts.contains(name);
+        const auto age = std::chrono::floor<std::chrono::seconds>(Duration(contacts[name].age_ms));
+        membership::SelfReport& report = contacts[name].report;
+        if (in_api.contains(name)) report.versions["kubelet"] = shortened(string_at(in_api[name], "/kubelet"), 40);
+        const Json ready = json_at(in_api[name], "/ready");
+        std::string problem = report.problem;
+        if (ready == false && problem.empty()) problem = shortened(string_at(in_api[name], "/message"), 400);
+        if (contains(strings_at(answer, "/away"), name)) problem = "it is away";
         listed.push_back({{"name", name},
                           {"roles", split(roles_of(node), ',')},
                           {"standing", standing_of(node)},
-                          {"addresses", node.all_addresses()}});
-        if (!as_json) print_row(name, roles_of(node), standing_of(node), join(node.all_addresses(), ","));
+                          {"addresses", node.all_addresses()},
+                          {"ready", ready},
+                          {"last_contact", is_heard ? Json((wall_now() - age).time_since_epoch().count()) : Json()},
+                          {"versions", report.versions},
+                          {"problem", problem.empty() ? Json() : Json(printable(problem))}});
+        const auto version_of = [&](const char* program) {
+            return report.versions.try_emplace(program, "-").first->second;
+        };
+        table.push_back({name, roles_of(node), standing_of(node), join(node.all_addresses(), ","),
+                         ready.is_null() ? "-"
+                         : ready == true ? "yes"
+                                         : "no",
+                         is_heard ? format_duration(age) : "-", version_of("blackstart"), version_of("kubelet"),
+                         problem});
     }
-    if (as_json) fmt::print("{}\n", to_text({{"nodes", listed}}, 2));
+    fmt::print("{}", as_json ? to_text({{"nodes", listed}}, 2) + "\n" : tools::table_text(table));
     return {};
 }
 
@@ -70,7 +116,7 @@ int node_main(const Strings& arguments) {
                  "blackstart node");
     std::string name;
     bool as_json = false;
-    CLI::App* list = app.add_subcommand("list", "List servers and agents");
+    CLI::App* list = app.add_subcommand("list", "List servers and agents, and how each is");
     list->add_flag("--json", as_json, "Print JSON");
     app.add_subcommand("remove", "Lock a node out, delete its Pods, drop its etcd member and free its name")
         ->add_option("NAME", name)

@@ -1,12 +1,25 @@
 #include <algorithm>
 
+#include "supervisor/control/history.hpp"
 #include "supervisor/host/machine_shutdown.hpp"
 #include "units/commands/cli/commands.hpp"
 #include "units/commands/reset/cluster_reset.hpp"
+#include "units/facts/paths.hpp"
 #include "units/settings/load.hpp"
 
 namespace blackstart {
 namespace {
+
+// No supervisor runs now, so the file is ours to change.
+void note_in_history(const Settings& settings) {
+    const Path file = Paths{settings.data_dir}.history();
+    auto history = control::load_history(file);
+    if (!history) return;
+    const Path& snapshot = settings.cluster_reset_restore_path;
+    history->add(wall_now(), "repair",
+                 snapshot.empty() ? "the cluster was reset" : fmt::format("{} was restored", snapshot.filename()));
+    (void)control::store_history(file, *history);
+}
 
 int reset_and_report(const Result<LoadedSettings>& loaded) {
     const auto said = loaded.and_then([](const LoadedSettings& given) { return reset_cluster(given.settings); });
@@ -14,6 +27,7 @@ int reset_and_report(const Result<LoadedSettings>& loaded) {
         fmt::print(stderr, "blackstart: {}\n", printable(said.error().message));
         return loaded ? 1 : exit_bad_usage;
     }
+    note_in_history(loaded->settings);
     for (const std::string& line : *said) fmt::print("{}\n", printable(line));
     return 0;
 }

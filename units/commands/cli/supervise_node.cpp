@@ -70,12 +70,14 @@ SupervisorOptions options_for(const NodePlanner& planner, const Strings& argumen
     options.check_arguments = check;
     options.fatal_check_arguments = check;
     options.fatal_check_arguments.emplace_back("--quiet");
+    options.outage_kinds = {{"proxy", "no-api"}};
     options.secret_variables = secret_variables();
     for (const UnitRow& row : unit_rows()) {
         if (row.steady_after > 0s) options.steady_runs[std::string(row.name)] = row.steady_after;
     }
     if (!may_write) return options;
     options.stored_time_file = paths_of(settings).stored_time();
+    options.history_file = paths_of(settings).history();
     options.trials_file = settings.data_dir / "working-settings.json";
     options.reserve_file = settings.data_dir / "reserve";
     options.reserve_bytes = (settings.runs_etcd() ? 96 : 32) * mebibyte;  // etcd claims 64 MB for each file of its log

@@ -18,11 +18,13 @@
 namespace blackstart::install {
 namespace {
 
-constexpr std::string_view install_help = R"(Usage: blackstart install server|agent [FLAG...]
+constexpr std::string_view install_help = R"(Usage: blackstart install server|agent [--no-start] [FLAG...]
 
 Saves the flags as settings, then enables and starts the systemd service. The flags are those of `blackstart server`
 or `blackstart agent`; variables such as K3S_URL and K3S_TOKEN are saved too. Run it again to change a setting, or to
 take up a new program. It changes only what differs.
+
+  --no-start  Only save the settings and enable the service, as for an OS image. It needs no running systemd.
 )";
 
 struct Installation {
@@ -138,6 +140,23 @@ Result<> carry_out(const Installation& plan) {
     return {};
 }
 
+// The node makes its key and takes its name at its first boot, so each copy of the image becomes a node of its own.
+Result<> prepare_image(const Installation& plan) {
+    TRY(write_installation(plan));
+    TRY(systemctl({"--root=/", "enable", service_name}));
+    if (systemd_runs()) TRY(systemctl({"daemon-reload"}));
+    say("Enabled {}, which starts at the next boot.", service_name);
+    const Settings& settings = plan.saved.settings;
+    if (path_exists(Paths{.data = settings.data_dir}.identity(Identity::node).key)) {
+        say("warning: {} holds a node's key, so this disk is no image to copy; `blackstart uninstall --purge` removes "
+            "it",
+            settings.data_dir);
+    }
+    if ((!settings.node_name.empty() && !settings.with_node_id) || !settings.node_ips.empty())
+        say("warning: with node-name or node-ip, each copy of this disk would claim the same");
+    return {};
+}
+
 // A shell's PATH is not the service's.
 void warn_of_unseen_components(const Environment& of_service) {
     const auto holder = [](const std::string& folders) {
@@ -171,8 +190,10 @@ void print_join_lines(const Settings& settings) {
 
 namespace blackstart {
 
-int install_main(const Strings& arguments) {
+int install_main(const Strings& given) {
     using namespace install;
+    Strings arguments = given;
+    const bool starts = std::erase(arguments, "--no-start") == 0;
     if (asks_for_help(arguments)) {
         fmt::print("{}", install_help);
         return 0;
@@ -185,7 +206,7 @@ int install_main(const Strings& arguments) {
     const NodeKind kind = arguments.front() == "server" ? NodeKind::server : NodeKind::agent;
     const auto plan = prepare_installation(kind, {arguments.begin() + 1, arguments.end()});
     if (!plan) return complain("install", plan.error(), misused);
-    if (!systemd_runs()) {
+    if (starts && !systemd_runs()) {
         return complain(
             "install",
             fail("systemd does not run here; have this host's init run `blackstart {}`", arguments.front()).value(),
@@ -193,8 +214,9 @@ int install_main(const Strings& arguments) {
     }
     for (const std::string& warning : plan->saved.warnings) say("warning: {}", warning);
     warn_of_unseen_components(parse_variables(plan->variables));
-    if (const auto done = carry_out(*plan); !done) return complain("install", done.error(), failed);
-    if (kind == NodeKind::server) print_join_lines(plan->saved.settings);
+    if (const auto done = starts ? carry_out(*plan) : prepare_image(*plan); !done)
+        return complain("install", done.error(), failed);
+    if (starts && kind == NodeKind::server) print_join_lines(plan->saved.settings);
     return 0;
 }
 

@@ -120,6 +120,7 @@ Result<> purge(const Footprint& node) {
                        "server",
                        "storage",
                        "format.json",
+                       "history.json",
                        "last-good-settings.json",
                        "stored-time.json",
                        "reserve",

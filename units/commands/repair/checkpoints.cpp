@@ -61,7 +61,7 @@ Result<> mend_checkpoints(const Path& root_dir, const Path& device_plugins, std:
         if (const auto moved = with_context(finding, move_path(file, aside)); !moved) {
             outcome = moved;
         } else {
-            log::warning("{}; it is set aside as {}", finding, aside.filename());
+            log::repair("{}; it is set aside as {}", finding, aside.filename());
         }
     }
     return outcome;

@@ -5,6 +5,7 @@
 
 #include "supervisor/base/json.hpp"
 #include "supervisor/base/log.hpp"
+#include "supervisor/control/history.hpp"
 #include "supervisor/engine/unit.hpp"
 #include "supervisor/process/unit_log.hpp"
 #include "units/clients/containerd/containerd_root.hpp"
@@ -41,6 +42,7 @@ int mend_main(const Strings& arguments) {
         return mend_usage();
     }
 
+    control::send_events_to_supervisor(given["--run-dir"]);
     // With no memo this is the first start of a boot, and the log tells of files that may since have been mended.
     const Path memo = repair::memo_path(given["--run-dir"], unit + ".log-size");
     const auto began = parse_integer<off_t>(read_file(memo).value_or(""));

@@ -314,6 +314,15 @@ private:
     ClusterSecrets secrets_;
 };
 
+// A bare name has been taken for one in the working directory, and else means what `etcd-snapshot ls` shows.
+Path snapshot_named(const Node& node) {
+    const Path& given = node.settings.cluster_reset_restore_path;
+    const Path listed = snapshot_config(node).folder / given.filename();
+    std::error_code unknown;
+    const bool is_bare = given.has_filename() && given.parent_path() == std::filesystem::current_path(unknown);
+    return is_bare && !path_exists(given) && path_exists(listed) ? listed : given;
+}
+
 }  // namespace
 
 Result<Strings> reset_cluster(const Settings& settings) {
@@ -344,7 +353,7 @@ Result<Strings> reset_cluster(const Settings& settings) {
     // The scratch folder lies within etcd's folder, which may be a disk of its own.
     TRY(make_folders(paths.etcd_data(), 0700));
     ScratchEtcd scratch(loop, surroundings, etcd_unit(node), etcdctl, paths.etcd_data() / "resetting");
-    const Path& named = settings.cluster_reset_restore_path;
+    const Path named = snapshot_named(node);
     const bool is_in_s3 = settings.etcd_s3 && !named.empty() && !path_exists(named);
     const Path download = paths.etcd_data() / ("from-s3-" + named.filename().native());
     const Result<> fetched = is_in_s3 ? fetch_from_s3(node, named.filename(), download) : Result<>();

@@ -1,5 +1,5 @@
 folder_helper(addons packaged)
-target_link_libraries(addons PRIVATE certs yaml-cpp balancer helm ingress top volumes)
+target_link_libraries(addons PRIVATE certs yaml-cpp balancer health helm ingress top volumes)
 
 # etc/manifests as one string literal, so that the executable needs no file beside it.
 file(GLOB manifests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/etc/manifests/*.yaml)

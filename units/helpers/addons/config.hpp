@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "supervisor/base/finding.hpp"
 #include "supervisor/base/json.hpp"
 #include "supervisor/base/text.hpp"
 
@@ -11,7 +12,7 @@ struct Config {
     Strings kubectl{};        // the program, and the flags that lead it to the API
     Strings dns_addresses{};  // to reserve; empty where there are none
     Strings disable{};        // manifests
-    std::string advice{};     // shown for as long as it runs
+    Findings notes{};
 
     bool enforces_policy = false, balances = false, provisions = false, makes_runtime_classes = false;
     Strings helm{};  // as `kubectl`; empty where charts are not installed
@@ -21,7 +22,7 @@ struct Config {
     Strings traefik_addresses{};
     std::string apiserver{};  // this server's own, as host:port
 };
-JSON_FIELDS(Config, kubectl, dns_addresses, disable, advice, enforces_policy, balances, provisions,
+JSON_FIELDS(Config, kubectl, dns_addresses, disable, notes, enforces_policy, balances, provisions,
             makes_runtime_classes, helm, serves_metrics, metrics_address, has_traefik, runs_traefik, traefik_addresses,
             apiserver)
 

@@ -12,6 +12,7 @@
 #include "units/helpers/addons/policy_access.hpp"
 #include "units/helpers/addons/runtime_classes.hpp"
 #include "units/helpers/addons/version_skew.hpp"
+#include "units/helpers/health/object_watch.hpp"
 #include "units/helpers/packaged/balancer/balancer.hpp"
 #include "units/helpers/packaged/helm/charts.hpp"
 #include "units/helpers/packaged/ingress/ingress_keeper.hpp"
@@ -28,7 +29,7 @@ Result<> run_addons(kit::Helper& helper) {
     if (const Result<> made = make_folders(helper.paths.manifests(), 0700); !made) {
         log::warning("{}", made.error().message);
     }
-    helper.advise(config.advice);
+    helper.more_findings = [&] { return config.notes; };
     Bootstrap bootstrap(helper, TRY(bootstrap_roles()), config.dns_addresses);
     NodeKeeper nodes(helper);
     Evictor evictor(helper);
@@ -42,6 +43,7 @@ Result<> run_addons(kit::Helper& helper) {
     packaged::Provisioner provisioner(helper, config.provisions);
     packaged::IngressKeeper ingress(helper, {config.has_traefik, config.runs_traefik, config.traefik_addresses});
     packaged::MetricsService metrics(helper, config.serves_metrics, metrics_address);
+    health::ObjectWatch unserved(helper);
     std::optional<packaged::Charts> charts;
     if (!config.helm.empty()) charts.emplace(helper, config.helm);
     std::optional<RuntimeClasses> runtimes;

@@ -62,7 +62,8 @@ void Lockout::step() {
         if (!refused_.contains(caller)) return ask_about(caller);
     }
     const Result<> ended = cut_connections(pid, apiserver_.port);
-    set_warning(ended ? ""
+    set_warning("lockout",
+                ended ? ""
                       : "a removed node's open watches last until you run `supervisorctl restart apiserver`: " +
                             ended.error().message);
     if (!ended) return rest(30s);

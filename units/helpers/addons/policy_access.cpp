@@ -17,7 +17,9 @@ const kit::Collection policy_binding{
 }  // namespace
 
 PolicyAccess::PolicyAccess(kit::Helper& helper, bool enforced)
-    : Controller(helper), policies_(helper.api, any_policies, *this), binding_(helper.api, policy_binding, *this) {
+    : Controller(helper, "network-policy"),
+      policies_(helper.api, any_policies, *this),
+      binding_(helper.api, policy_binding, *this) {
     policies_.want(enforced);
 }
 

@@ -10,7 +10,7 @@ const kit::Collection all_runtime_classes{"/apis/node.k8s.io/v1/runtimeclasses",
 }  // namespace
 
 RuntimeClasses::RuntimeClasses(kit::Helper& helper)
-    : Controller(helper),
+    : Controller(helper, "runtime-class"),
       nodes_(helper.api, packaged::node_summaries, *this),
       classes_(helper.api, all_runtime_classes, *this) {}
 

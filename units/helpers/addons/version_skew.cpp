@@ -56,7 +56,7 @@ void SkewWatch::step() {
     }
     warn();
     // A warning may rest on the version of an apiserver that has since been upgraded.
-    const Instant due = asked_ + (is_sure_ && warning().empty() ? version_lifetime : version_interval);
+    const Instant due = asked_ + (is_sure_ && findings().empty() ? version_lifetime : version_interval);
     if (due > clock().now()) return rest(due - clock().now());
     const Result<kube::Api> api = helper_.api.api();
     if (!api) return rest(version_interval);
@@ -72,7 +72,7 @@ void SkewWatch::step() {
 void SkewWatch::warn() {
     std::map<std::string, std::string> kubelets;
     for (const auto& [name, summary] : nodes_.objects()) kubelets[name] = string_at(summary, "/kubelet_version");
-    set_warning(skew_warning(api_version_, kubelets));
+    set_warning("version-skew", skew_warning(api_version_, kubelets));
 }
 
 }  // namespace blackstart::addons

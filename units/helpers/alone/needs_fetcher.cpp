@@ -60,7 +60,7 @@ void NeedsFetcher::pause() {
         if (!need.token || need.failures > 0) need.due = {};
         need.failures = 0;
     }
-    set_warning("");
+    set_findings({});
 }
 
 void NeedsFetcher::step() {
@@ -80,7 +80,7 @@ void NeedsFetcher::step() {
             requests.push_back(need.token ? token_request_for(*need.token) : request_for(key));
         }
     }
-    set_warning(sum_up(problems));
+    set_warning("stored-state", sum_up(problems));
     if (requests.empty()) return rest(next - clock().now());
     api_.send_all(std::move(requests), [this, keys](const kit::ApiAccess::Answers& answers) {
         for (size_t index = 0; index < keys.size(); ++index) take(keys[index], answers[index]);

@@ -38,7 +38,8 @@ void Recorder::step() {
     next_write_ = clock().now() + write_spacing;
     on_saved();
     // The pods run without the store, so this is no reason for the unit to be unready.
-    set_warning(saved
+    set_warning("stored-state",
+                saved
                     ? ""
                     : "after a reboot with no server, this node would run none of its pods, as it cannot store them: " +
                           saved.error().message);

@@ -1,6 +1,5 @@
 #include "units/helpers/alone/stand_in.hpp"
 
-#include <fmt/chrono.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,10 +14,11 @@ namespace {
 constexpr Duration idle_interval = 15s;  // The proxy touches its report when it has news, so this only backs that up.
 constexpr Duration outage_interval = 1s, hand_back_interval = 250ms, load_retry = 5s;
 constexpr Duration longest_address_wait = 30s, longest_hand_back = 30s;
+constexpr Duration longest_ordinary_gap = 30s;  // A small server takes this long to boot, or to restart its apiserver.
 constexpr size_t held_shown = 8;
 
 std::string date_of(int64_t seconds) {
-    return fmt::format("{:%F %T} UTC", fmt::gmtime(seconds));
+    return format_time(WallTime(std::chrono::seconds(seconds)));
 }
 
 }  // namespace
@@ -108,7 +108,8 @@ Duration StandIn::wait_for_api() {
     if (const Result<> running = run_alone(); !running) {
         stop_running_alone();
         unload();
-        set_warning("no apiserver answers, and this node cannot run its pods alone: " + running.error().message);
+        tell("stored-state",
+             "no apiserver answers, and this node cannot run its pods alone: " + running.error().message);
         next_try_ = now + load_retry;
     }
     return outage_interval;
@@ -153,14 +154,19 @@ void StandIn::publish_status() {
     if (!status_) status_ = AloneStatus{.since = wall_now().time_since_epoch() / 1s, .state_time = state_time_};
     status_->held = api_->held();
     (void)write_file(helper_.paths.alone_status(), encode_stored(*status_));
-    set_warning(describe(*status_));
+    tell("running-alone", describe(*status_));
+}
+
+void StandIn::tell(const char* code, const std::string& message) {
+    const bool is_ordinary = lost_at_ && clock().now() - *lost_at_ < longest_ordinary_gap;
+    set_findings({{.code = code, .message = message, .is_note = is_ordinary}});
 }
 
 void StandIn::stop_running_alone() {
     if (server_) server_->withdraw();
     status_.reset();
     ::unlink(helper_.paths.alone_status().c_str());
-    set_warning("");
+    set_findings({});
 }
 
 // After a long outage the real slices show this node's pods as not ready, until its kubelet has been heard. So

@@ -24,6 +24,7 @@ private:
     Contact ask_proxy() const;
     bool has_address() const;
     Duration wait_for_api();
+    void tell(const char* code, const std::string& message);
     Result<> load();
     Result<> run_alone();
     void publish_status();

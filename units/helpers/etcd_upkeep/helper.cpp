@@ -4,11 +4,13 @@
 #include "supervisor/base/text.hpp"
 #include "supervisor/io/folder_watch.hpp"
 #include "units/helpers/etcd_upkeep/api_caller.hpp"
+#include "units/helpers/etcd_upkeep/disk_watch.hpp"
 #include "units/helpers/etcd_upkeep/quota_keeper.hpp"
 #include "units/helpers/etcd_upkeep/room.hpp"
 #include "units/helpers/etcd_upkeep/s3_copies.hpp"
 #include "units/helpers/etcd_upkeep/scheduler.hpp"
 #include "units/helpers/etcd_upkeep/secrets_rewriter.hpp"
+#include "units/helpers/etcd_upkeep/snapshot_audit.hpp"
 #include "units/helpers/etcd_upkeep/snapshot_folder.hpp"
 #include "units/helpers/kit/worker.hpp"
 
@@ -65,8 +67,11 @@ public:
     ScheduledSnapshots(kit::Helper& helper, SnapshotConfig config, std::optional<CronSchedule> schedule)
         : config_(std::move(config)),
           schedule_(std::move(schedule)),
+          audit_(config_, schedule_),
           routine_(
               helper.routines, worker_, [this] { return pass(); }, ready_at_once),
+          auditor_(
+              helper.routines, worker_, [this] { return audit(); }, ready_at_once),
           worker_(helper.loop) {}
 
     bool is_stuck() const { return routine_.busy_for() > longest_save; }
@@ -75,6 +80,12 @@ private:
     Duration pass() {
         if (!calendar_) begin();
         return scheduler_ ? scheduler_->pass() : 24h;
+    }
+
+    // It shares the worker, so it never looks while a snapshot is being saved.
+    Duration audit() {
+        auditor_.report("", audit_.look(calendar_ ? calendar_->now() : wall_now(), monotonic_now()));
+        return 8s;
     }
 
     void begin() {
@@ -95,7 +106,8 @@ private:
     std::optional<CronSchedule> schedule_;
     std::optional<Calendar> calendar_;
     std::optional<Scheduler> scheduler_;
-    kit::BlockingRoutine routine_;
+    SnapshotAudit audit_;
+    kit::BlockingRoutine routine_, auditor_;
     kit::Worker worker_;
 };
 
@@ -117,7 +129,9 @@ private:
     Duration pass() {
         const Result<> copied = copy();
         routine_.report(
-            "", copied ? "" : "snapshots are not reaching S3, and stay here until they do: " + copied.error().message);
+            "",
+            {{"snapshot-upload",
+              copied ? "" : "snapshots are not reaching S3, and stay here until they do: " + copied.error().message}});
         if (copied) backoff_.reset();
         return copied ? 1h : backoff_.next();
     }
@@ -193,6 +207,7 @@ Result<> run_etcd_upkeep(kit::Helper& helper) {
     std::optional<Uploads> uploads;
     if (config.uses_s3) uploads.emplace(helper, config);
     SnapshotWatch watch(helper, config, scheduled, zone_problem);
+    DiskWatch disk(helper, config.etcd());
     return helper.run([](const Strings& problems) { return join(problems, ". Also, "); });
 }
 

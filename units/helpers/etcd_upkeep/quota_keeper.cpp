@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "supervisor/base/log.hpp"
 #include "units/helpers/etcd_upkeep/room.hpp"
 
 namespace blackstart::snapshots {
@@ -80,6 +81,7 @@ void QuotaKeeper::attend_to(const etcd::MemberStatus& own) {
         // Defragmenting stops a member's reads, so it gets a tenth of the time at most.
         next_try_ = callbacks_.now() + 9 * (callbacks_.now() - began);
         obstacle_ = mended ? "" : mended.error().message;
+        if (mended) log::repair("cleared etcd's alarm NOSPACE, by compacting and defragmenting");
         if (mended) return callbacks_.report("");
     }
     report_no_space(obstacle_.empty() ? "it came back soon after it was cleared; " + advice() : obstacle_);

@@ -18,7 +18,7 @@ public:
           mender_(config, store_, images::free_share_of_disk),
           importer_(config, store_,
                     [this](const std::string& problem) {
-                        routine_.report(sum_up({mender_.problem(), problem}), mender_.warning());
+                        routine_.report(sum_up({mender_.problem(), problem}), {{"image-damage", mender_.warning()}});
                     }),
           routine_(helper.routines, worker_, [this] { return pass(); }),
           watch_(helper.loop, config.archives, [this] { routine_.wake(); }),

@@ -86,7 +86,7 @@ void Mender::tend_set_aside_copy() {
     const Path folder = repair::set_aside_folder(instance_);
     if (repair::has_set_aside_copy(instance_) && free_share_(instance_.root) < least_free_share) {
         const auto discarded = repair::discard_set_aside_copy(instance_);
-        if (discarded) log::warning("deleted what was set aside in {}, as the disk is nearly full", folder);
+        if (discarded) log::repair("deleted what was set aside in {}, as the disk is nearly full", folder);
     }
     const bool kept = repair::has_set_aside_copy(instance_);
     if (!kept && record->boot != this_boot()) return;
@@ -188,7 +188,7 @@ Result<> Mender::mend_blob(const Inventory& inventory, const std::string& digest
     // containerd would take the file for sound until its next collection.
     ::unlink(inventory.blobs.at(digest).file.c_str());
     TRY(with_context(finding, store_.remove(Store::Part::blob, digest)));
-    log::warning("{}; the image is removed, to be imported or pulled again", finding);
+    log::repair("{}; the image is removed, to be imported or pulled again", finding);
     return {};
 }
 
@@ -209,8 +209,7 @@ Result<> Mender::mend_layer(const Inventory& inventory, const std::string& key, 
     }
     if (!layer.has_sound_blob) TRY(with_context(finding, remove_images(images)));
     for (const auto& snapshot : upon) TRY(with_context(finding, store_.remove(Store::Part::snapshot, snapshot.second)));
-    log::warning("{}; it is removed, to be {} again", finding,
-                 layer.has_sound_blob ? "unpacked" : "imported or pulled");
+    log::repair("{}; it is removed, to be {} again", finding, layer.has_sound_blob ? "unpacked" : "imported or pulled");
     return {};
 }
 

@@ -27,17 +27,12 @@ Helper::Helper(io::Loop& its_loop, Json config, ApiAccess::Locate locate)
     routines.on_progress = [this] { report_soon(); };
 }
 
-void Helper::advise(const std::string& advice) {
-    if (std::exchange(advice_, advice) != advice) report_soon();
-}
-
 void Helper::report_soon() {
     if (!reporter_ || settle_.pending()) return;
     settle_.start(settling_time, [this] {
-        reporter_->advise(advice_);
-        Strings warnings = more_warnings();
-        for (std::string& warning : routines.warnings()) warnings.push_back(std::move(warning));
-        reporter_->report(summarize_(routines.problems()), join(warnings, "; "));
+        Findings findings = more_findings();
+        for (Finding& finding : routines.findings()) findings.push_back(std::move(finding));
+        reporter_->report(summarize_(routines.problems()), findings);
     });
 }
 

@@ -24,13 +24,9 @@ public:
         return from_json_value<Config>(config_);
     }
 
-    // It shows for as long as the helper is ready.
-    void advise(const std::string& advice);
-
-    // This is for the warnings of routines in another group.
-    std::function<Strings()> more_warnings = [] { return Strings{}; };
-
-    // The helper reports soon after any routine's problems or warning have changed, and after a call of this.
+    // This is for findings that are no routine's, and for those of routines in another group.
+    std::function<Findings()> more_findings = [] { return Findings{}; };
+    // The helper reports soon after any routine's problems or findings have changed, and after a call of this.
     void report_soon();
 
     // Runs the routines, and returns only where it cannot. `summarize` makes one line of their problems.
@@ -39,7 +35,6 @@ public:
 
 private:
     Json config_;
-    std::string advice_;
     Summarize summarize_;
     std::unique_ptr<io::Reporter> reporter_;
     io::Timer settle_;

@@ -19,9 +19,10 @@ Strings RoutineGroup::problems() const {
     return all;
 }
 
-Strings RoutineGroup::warnings() const {
-    Strings all;
-    for (const Routine* routine : routines_) add_once(all, routine->warning());
+Findings RoutineGroup::findings() const {
+    Findings all;
+    for (const Routine* routine : routines_)
+        all.insert(all.end(), routine->findings().begin(), routine->findings().end());
     return all;
 }
 
@@ -74,8 +75,13 @@ void Routine::set_problems(Strings problems) {
     if (std::exchange(problems_, problems) != problems) group_.on_progress();
 }
 
-void Routine::set_warning(const std::string& warning) {
-    if (std::exchange(warning_, warning) != warning) group_.on_progress();
+void Routine::set_findings(Findings findings) {
+    std::erase_if(findings, [](const Finding& finding) { return finding.message.empty(); });
+    if (std::exchange(findings_, findings) != findings) group_.on_progress();
+}
+
+void Routine::set_warning(const char* code, const std::string& message) {
+    set_findings({{code, message}});
 }
 
 void Routine::schedule(Duration delay) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "supervisor/base/backoff.hpp"
+#include "supervisor/base/finding.hpp"
 #include "supervisor/base/text.hpp"
 #include "units/helpers/kit/clock.hpp"
 
@@ -20,9 +21,8 @@ public:
 
     Clock& clock() const { return clock_; }
 
-    // Each of these lists a text once.
-    Strings problems() const;
-    Strings warnings() const;
+    Strings problems() const;  // lists each text once
+    Findings findings() const;
     std::function<void()> on_progress = [] {};
 
     void wake_all();
@@ -55,10 +55,10 @@ public:
     // The next step comes within that time, or else once the one in progress has ended.
     void wake(Duration within = 0ms);
 
-    // A problem keeps the unit from being ready. A warning shows on its RUNNING row.
+    // A problem keeps the unit from being ready. A finding shows in `why`.
     const Strings& problems() const { return problems_; }
     std::string problem() const { return join(problems_, "; "); }
-    const std::string& warning() const { return warning_; }
+    const Findings& findings() const { return findings_; }
 
 protected:
     virtual void step() = 0;
@@ -73,7 +73,8 @@ protected:
     // These report without ending the step.
     void set_problem(std::string problem);
     void set_problems(Strings problems);
-    void set_warning(const std::string& warning);
+    void set_findings(Findings findings);
+    void set_warning(const char* code, const std::string& message);  // An empty message is none.
 
     Clock& clock() const { return group_.clock(); }
 
@@ -82,7 +83,7 @@ private:
 
     RoutineGroup& group_;
     Strings problems_;
-    std::string warning_;
+    Findings findings_;
     Backoff backoff_;
     Instant due_ = Instant::max(), woken_for_ = Instant::max();
     std::set<Instant> alarms_;

@@ -46,10 +46,10 @@ void Worker::deliver() {
     for (const auto& callback : callbacks) callback();
 }
 
-void BlockingRoutine::report(std::string problem, std::string warning) {
-    worker_.post([this, problem = std::move(problem), warning = std::move(warning)] {
+void BlockingRoutine::report(std::string problem, Findings findings) {
+    worker_.post([this, problem = std::move(problem), findings = std::move(findings)] {
         set_problem(problem);
-        set_warning(warning);
+        set_findings(findings);
     });
 }
 

@@ -46,7 +46,7 @@ public:
         : Routine(group, options), worker_(worker), work_(std::move(work)) {}
 
     // The work calls this. What it says stands until it calls again.
-    void report(std::string problem, std::string warning = {});
+    void report(std::string problem, Findings findings = {});
 
     // It is zero between steps.
     Duration busy_for() const { return began_ ? clock().now() - *began_ : 0ms; }

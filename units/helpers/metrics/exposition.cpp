@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "supervisor/control/diagnosis.hpp"
+
 namespace blackstart::metrics {
 namespace {
 
@@ -14,6 +16,9 @@ constexpr Family source_up{"source_up", "Whether this source of the other metric
 constexpr Family unit_state{"unit_state", "1 for the state that the unit is in, and 0 for the others."};
 constexpr Family unit_ready{"unit_ready", "Whether the unit is RUNNING or EXITED."};
 constexpr Family unit_warning{"unit_warning", "Whether the unit is RUNNING with a warning."};
+constexpr Family warning{"warning", "1 for each warning that `supervisorctl why` gives."};
+constexpr Family warnings{"warnings", "How many warnings `supervisorctl why` gives."};
+constexpr Family standing_note{"note", "1 for each kind of standing advice that `supervisorctl why` gives."};
 constexpr Family unit_restarts{"unit_restarts_total", "Starts of the unit after its first, whatever their cause."};
 constexpr Family time_to_ready{"unit_time_to_ready_seconds", "From spawning to ready, at its last successful start."};
 constexpr Family boot_ready{"unit_boot_ready_seconds", "From the supervisor's start until the unit was first ready."};
@@ -34,7 +39,7 @@ using Labels = std::initializer_list<std::pair<std::string_view, std::string_vie
 
 // One byte that is not UTF-8 would fail the whole scrape, and a notice may be named after any file.
 std::string label_value(std::string_view text) {
-    return to_text(Json(printable(text)));
+    return to_text(Json(shortened(printable(text), 300)));
 }
 
 double seconds_in(Duration time) {
@@ -80,6 +85,17 @@ void add_units(const control::Reply& reply, Page& page) {
         page.add(unit_ready, {{"unit", row.name}}, is_ready(row.state));
         page.add(unit_warning, {{"unit", row.name}}, row.state == State::running && !row.reason.empty());
         page.add(unit_restarts, {{"unit", row.name}}, row.restarts);
+    }
+    const std::vector<control::UnitFinding> findings = control::findings_of(reply.units);
+    page.add(warnings, {}, control::count_warnings(findings));
+    for (const auto& [unit, finding] : findings) {
+        if (finding.is_note) {
+            page.add(standing_note, {{"code", finding.code}}, 1);
+        } else {
+            page.add(warning,
+                     {{"code", finding.code}, {"subject", finding.subject.empty() ? "unit/" + unit : finding.subject}},
+                     1);
+        }
     }
     for (const auto& named : reply.timeline.lanes) {
         const Lane& lane = named.second;

@@ -21,7 +21,7 @@ private:
         auto socket = IpAddress::parse(config_.address).and_then([&](const IpAddress& address) {
             return io::listen_tcp(address, config_.port);
         });
-        set_warning(socket ? "" : "serves nothing yet: " + socket.error().message);
+        set_warning("metrics-address", socket ? "" : "serves nothing yet: " + socket.error().message);
         if (!socket) return rest(2s);
         server_.emplace(loop_, std::move(*socket),
                         io::HttpServer::Options{.body_limit = kibibyte, .connection_limit = 64},

@@ -71,13 +71,14 @@ void CustomDnsKeeper::take_up(const CustomDns& custom) {
     const bool is_needless = custom.files.empty() && !path_exists(fact_path<CustomDns>(paths_));
     const Result<> stored = is_needless ? Result<>() : store_fact(paths_, custom);
     if (!stored) return refuse(stored.error().message);
-    set_warning("");
+    set_findings({});
     rest();
 }
 
 void CustomDnsKeeper::refuse(const std::string& reason) {
-    set_warning("the ConfigMap kube-system/coredns-custom is not used as it is now, and DNS goes on as before: " +
-                shortened(reason, 300));
+    set_warning("custom-dns",
+                "the ConfigMap kube-system/coredns-custom is not used as it is now, and DNS goes on as before: " +
+                    shortened(reason, 300));
     rest(dns_trial_retry);
 }
 

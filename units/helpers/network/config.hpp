@@ -33,13 +33,15 @@ struct Config {
     std::vector<uint16_t> own_ports{};  // No load balancer takes these, even while their unit is down.
     std::string storage_path{};         // empty where we make no volumes
     Strings runtimes{};
+    Strings kubelet_logs{};
+    std::string runtime_socket{};  // ours or the user's
 
     Paths paths() const { return {data_dir, run_dir}; }
 };
 JSON_FIELDS(Config, data_dir, run_dir, node_name, backend, cluster_cidrs, service_cidrs, trusted_cidrs, dns_addresses,
             own_addresses, interface, ipv6_masquerade, use_external_addresses, cni_plugins, executable, kubelet_root,
             containerd_socket, containerd_folder, kubelet_registers, api_port, enforces_policy, has_traefik, balances,
-            own_ports, storage_path, runtimes)
+            own_ports, storage_path, runtimes, kubelet_logs, runtime_socket)
 
 inline Path cni_plugin_folder(const Paths& paths) {
     return paths.run / "cni-bin";

@@ -1,5 +1,6 @@
 #include "units/helpers/network/helper.hpp"
 
+#include "units/helpers/health/node_watch.hpp"
 #include "units/helpers/network/cluster_dns.hpp"
 #include "units/helpers/network/firewall.hpp"
 #include "units/helpers/network/host_input.hpp"
@@ -41,7 +42,7 @@ Result<> run_network(kit::Helper& helper) {
     if (config.enforces_policy) {
         policies.emplace(helper, config, pod_network);
     } else if (const Result<> stopped = stop_enforcing_policy(helper.paths); !stopped) {
-        helper.advise(stopped.error().message);
+        helper.more_findings = [error = stopped.error()] { return Findings{{"network-policy", error.message}}; };
     }
     std::optional<NodeNames> names;
     std::optional<CustomDnsKeeper> custom_dns;
@@ -57,6 +58,7 @@ Result<> run_network(kit::Helper& helper) {
     if (config.balances) ports.emplace(helper, kubelet_api, reporter, config.own_ports);
     std::optional<packaged::VolumeKeeper> volumes;
     if (!config.storage_path.empty()) volumes.emplace(helper, reporter);
+    health::NodeWatch troubles(helper, reporter, {config.kubelet_logs, config.kubelet_root, config.runtime_socket});
     return helper.run();
 }
 

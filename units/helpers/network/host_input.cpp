@@ -90,7 +90,7 @@ Result<> HostInput::compare_counts() {
     }
     arrived_ = arrived;
     passed_ = passed;
-    set_warning(join(warnings, "; "));
+    set_warning("host-firewall", join(warnings, "; "));
     return {};
 }
 

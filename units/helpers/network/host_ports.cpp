@@ -39,7 +39,7 @@ Duration HostPorts::mend() {
     }
     const Result<> v4 = mend_family(false, attachments), v6 = mend_family(true, attachments);
     const Result<>& mended = v4 ? v6 : v4;
-    routine_.report("", mended ? "" : "cannot restore pods' host ports: " + mended.error().message);
+    routine_.report("", {{"host-ports", mended ? "" : "cannot restore pods' host ports: " + mended.error().message}});
     return host_port_interval;
 }
 
@@ -55,7 +55,7 @@ Result<> HostPorts::mend_family(bool v6, const std::vector<Attachment>& attachme
     Result<> outcome;
     for (const Attachment& attachment : attachments) {
         if (!has_ports(attachment) || rules.find(attachment.sandbox) != std::string::npos) continue;
-        log::info("restoring the host ports of the sandbox {}", attachment.sandbox.substr(0, 12));
+        log::repair("restoring the host ports of the sandbox {}", attachment.sandbox.substr(0, 12));
         mended_[attachment.sandbox] = attachment;
         if (Result<> added = call_portmap("ADD", attachment); !added) outcome = std::move(added);
     }

@@ -22,7 +22,7 @@ void HostWatch::step() {
                         "net.netfilter.nf_conntrack_max above {}",
                         most));
     }
-    set_warning(join(warnings, "; "));
+    set_warning("host-network", join(warnings, "; "));
     rest(30s);
 }
 

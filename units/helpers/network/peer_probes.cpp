@@ -40,7 +40,7 @@ void PeerProbes::step() {
     const Strings peers = choose_peers();
     const Layout layout = peers.empty() ? Layout{} : lay_out(config_, topology_);
     if (!layout.tunnel) {
-        set_warning("");
+        set_findings({});
         return rest(probe_interval);
     }
     round_.emplace(loop_, static_cast<uint16_t>(clock().random()));
@@ -96,7 +96,7 @@ void PeerProbes::judge(const std::vector<Probe>& probes, int pod_mtu) {
             warnings.push_back(
                 fmt::format("pods here cannot reach those on {}: {}", shortened(join(nodes, ", "), 200), cause));
     }
-    set_warning(join(warnings, "; "));
+    set_warning("pod-network-blocked", join(warnings, "; "));
 }
 
 }  // namespace blackstart::network

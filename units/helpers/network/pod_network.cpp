@@ -98,8 +98,9 @@ void PodNetwork::step() {
         return clock().now() - entry.second < unlinked_patience + pass_retry;
     });
     const bool strands_pods = config_.containerd_socket.empty() && !unlinked_since_.empty() && !awaits_link;
-    set_warning(strands_pods ? "another program has removed a pod's link; delete that pod, so that it gets a new one"
-                             : "");
+    set_warning("pod-link", strands_pods
+                                ? "another program has removed a pod's link; delete that pod, so that it gets a new one"
+                                : "");
     const Duration delay = problems.empty() && !awaits_link ? pass_interval : pass_retry;
     problems.insert(problems.begin(), node_problem());
     rest(delay, problems);
@@ -181,7 +182,7 @@ Result<> PodNetwork::tend_leases() {
 // The kubelet never readdresses a pod, but gives it a new sandbox when the old one has ended.
 Result<> PodNetwork::restart_pod(const std::string& sandbox, const char* reason) {
     if (config_.containerd_socket.empty() || stopped_.contains(sandbox)) return {};
-    log::info("restarting the pod with the sandbox {}, {}", sandbox.substr(0, 12), reason);
+    log::repair("restarting the pod with the sandbox {}, {}", sandbox.substr(0, 12), reason);
     const containerd::Ctr ctr(config_.containerd_folder, config_.containerd_socket);
     const auto killed = std::make_shared<Result<std::string>>();
     const auto kill = [ctr, killed, sandbox] {

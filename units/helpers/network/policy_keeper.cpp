@@ -44,7 +44,7 @@ void PolicyKeeper::step() {
         next_save_ = now + save_spacing;
         save_failure_ = saved ? "" : saved.error().message;
     }
-    set_warning(sum_up(warnings()));
+    set_warning("network-policy", sum_up(warnings()));
     const Result<> opened = gate_.open();
     gate_.let_through(enforced, awaited_namespaces());
 

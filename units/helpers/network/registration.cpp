@@ -94,12 +94,12 @@ void Registration::register_cordoned() {
     };
     const Result<kube::Api> api = options_.as_kubelet();
     if (!api) return on_answer(Failure(api.error()));
-    log::warning("Node {} was deleted while cordoned; registering it cordoned", helper_.common.node_name);
+    log::repair("Node {} was deleted while cordoned; registering it cordoned", helper_.common.node_name);
     registrar_.emplace(helper_.loop, *api).send(kube::create("/api/v1/nodes", cordoned_), on_answer);
 }
 
 void Registration::restart_kubelet() {
-    log::warning("Node {} was deleted; restarting the kubelet", helper_.common.node_name);
+    log::repair("Node {} was deleted; restarting the kubelet", helper_.common.node_name);
     if (!options_.supervisor({.verb = "restart", .units = {"kubelet"}})) return;
     last_restart_ = clock().now();
     wait_ = std::min(2 * wait_, longest_registration_wait);

@@ -1,6 +1,7 @@
 #include "supervisor/control/report.hpp"
 
 #include "supervisor/base/json.hpp"
+#include "supervisor/control/diagnosis.hpp"
 #include "tests/unit/support/support.hpp"
 
 using namespace blackstart;
@@ -65,4 +66,33 @@ TEST_CASE("a child's words cannot steer the terminal or add a row") {
         CHECK_FALSE(mentions(text, "\xc2\x9b"));
         CHECK_FALSE(mentions(text, "\nb"));
     }
+}
+
+TEST_CASE("why shows the findings of a unit that is not ready too, and a subject once") {
+    std::vector<UnitStatus> rows = outage();
+    rows[0].findings = {note("old", "it is old"), {"away", "b is off", "switch it on", "node/b"}};
+    rows[3].findings = {{"unready", "b is not Ready", "", "node/b"}, {"port", "a port is taken"}};
+    CHECK(explain_why(rows, {}, false)
+              .ends_with("warning: b is off [away]\n  -> switch it on\nwarning: proxy: a port is taken [port]\n"
+                         "note: it is old [old]\n"));
+    const Json json = must(parse_json(why_json("n", rows, {})));
+    CHECK(json["units"][1]["code"] == "unit-starting");
+    CHECK(json["warnings"].size() == 2);
+    CHECK(json["notes"][0]["code"] == "old");
+    CHECK_FALSE(mentions(explain_why({rows[0]}, {}, false), "Every unit is ready"));
+    rows[0].findings.pop_back();
+    CHECK(explain_why({rows[0]}, {}, false) == "Every unit is ready.\nnote: it is old [old]\n");
+}
+
+TEST_CASE("a flood of findings is cut short, and hides no other kind") {
+    Findings flood;
+    for (int number = 0; number < 5000; ++number)
+        flood.push_back({fmt::format("kind{}", number % 6), fmt::format("{}\x1b{:x>9000}", number, "")});
+    flood.push_back({"rare", "the last"});
+    const Findings kept = bounded(flood);
+    CHECK(kept.size() == 33);
+    CHECK(kept.back().message == "the last");
+    CHECK(kept[31].message.ends_with("(and 828 more of this kind)"));
+    CHECK(to_text(kept).size() < 100'000);
+    CHECK_FALSE(mentions(kept.front().message, "\x1b"));
 }

@@ -26,6 +26,17 @@ TEST_CASE("the critical path goes through the need that was met last, in whateve
     }
 }
 
+TEST_CASE("a unit with no probe that dies at once has not been ready") {
+    World world;
+    world.behaviour["quitter"].exit = Exit{false, "exit status 1"};
+    world.behaviour["quitter"].lives = 10ms;
+    world.apply({plain("quitter")});
+    world.pass(50ms);
+    const Lane& lane = world.engine.timeline().lanes.at("quitter");
+    CHECK_FALSE(lane.ready_at());
+    CHECK(lane.stages.back().state == State::backoff);
+}
+
 TEST_CASE("the critical path goes through the provider of a fact") {
     World world;
     world.apply({probed("maker"), probed("user", {missing_fact("a key", "maker")})});

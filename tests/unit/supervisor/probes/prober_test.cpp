@@ -142,7 +142,8 @@ TEST_CASE_FIXTURE(Bench, "a report's words are the reason") {
     const auto reporter = must(io::Reporter::listen(loop, socket));
     reporter->report("no apiserver: 192.0.2.1:6443 refused");
     CHECK(ask(ReportProbe{socket}) == "failed: no apiserver: 192.0.2.1:6443 refused");
-    reporter->report("", "a kubelet is newer");
+    reporter->report("",
+                     {{"skew", "a kubelet is newer"}, note("lone", "one server"), {"away", "b is off", "", "node/b"}});
     CHECK(ask(ReportProbe{socket}) == "passed warning: a kubelet is newer");
     reporter->report("");
     CHECK(ask(ReportProbe{socket}) == "passed");

@@ -119,7 +119,7 @@ TEST_CASE_FIXTURE(Rig, "update says which units it has not waited out") {
     boot();
     await_start("slow");
     unit("slow", {"say=new", "hang"}, "stop-timeout: 5m");
-    CHECK(ctl("update --timeout 100ms") == Ran{0, "slow: changed\nslow: still stopping; the update goes on\n"});
+    CHECK(ctl("update --timeout 100ms") == Ran{0, "slow: still stopping; the update goes on\n"});
 }
 
 TEST_CASE_FIXTURE(Rig, "update restarts only what changed, and a bad file changes nothing") {
@@ -129,7 +129,7 @@ TEST_CASE_FIXTURE(Rig, "update restarts only what changed, and a bad file change
     boot();
     const pid_t same = await_start("same"), changed = await_start("changed"), upgraded = row("upgraded").pid;
     ctl("stop stopped");
-    CHECK(ctl("update") == Ran{0, "No unit has changed.\n"});
+    CHECK(ctl("update") == Ran{0, ""});
 
     unit("same", {"hang"}, "stop-timeout: 3s");
     for (const char* name : {"changed", "stopped", "added"}) unit(name, {"say=new", "hang"});
@@ -143,9 +143,11 @@ TEST_CASE_FIXTURE(Rig, "update restarts only what changed, and a bad file change
     CHECK(row("upgraded").pid == upgraded);
 
     std::filesystem::remove(path("units/bad.yaml"));
-    CHECK(ctl("update") == Ran{0,
-                               "added: added\nchanged: changed\nremoved: removed\nstopped: changed\n"
-                               "upgraded: its binary changed\n"});
+    CHECK(ctl("update") ==
+          Ran{0,
+              "removed: stopped\nremoved: removed process group\nchanged: stopped\nchanged: updated process group\n"
+              "stopped: stopped\nstopped: updated process group\nupgraded: stopped\nupgraded: updated process "
+              "group\nadded: added process group\n"});
     CHECK(row("same").pid == same);
     CHECK(row("changed").pid == await_start("changed", 2));
     CHECK(row("upgraded").restarts == 1);

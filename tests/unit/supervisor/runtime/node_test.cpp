@@ -35,7 +35,7 @@ TEST_CASE_FIXTURE(Rig, "a file that cannot be written is a reason, and is tried 
     std::filesystem::remove_all(path("live"));
     must(write_file(path("live"), "in the way"));
     describe("two");
-    CHECK(ctl("update") == Ran{0, "a: changed\n"});
+    CHECK(ctl("update") == Ran{0, "a: stopped\na: updated process group\n"});
     CHECK(mentions(row("generated-files").reason, "b: cannot write its file"));
     std::filesystem::remove(path("live"));
     CHECK(ctl("wait").status == 0);

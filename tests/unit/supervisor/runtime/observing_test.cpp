@@ -1,4 +1,4 @@
-// `timeline` and `report`, from a real supervisor.
+// `timeline`, `history` and `report`, from a real supervisor.
 #include "tests/unit/supervisor/runtime/rig.hpp"
 
 namespace blackstart::testing {
@@ -16,6 +16,26 @@ TEST_CASE_FIXTURE(Rig, "the timeline lasts through reexec") {
     REQUIRE(ctl("reexec").status == 0);
     CHECK(ctl("timeline") == before);
     CHECK(ctl("timeline --svg").output.starts_with("<svg "));
+}
+
+TEST_CASE_FIXTURE(Rig, "the history tells a clean stop from an unclean one, and outlasts both") {
+    unit("app");
+    boot();
+    await_start("app");
+    REQUIRE(ctl("reexec").status == 0);
+    ctl("signal KILL app");
+    await_start("app", 2);
+    eventually([&] { return mentions(read_file(path("log/history.json")).value_or(""), "app: killed by SIGKILL"); });
+    crash();
+    boot();
+    ctl("shutdown");
+    REQUIRE(await_exit() == 0);
+    boot();
+    Strings kinds;
+    const Json history = must(parse_json(ctl("history --json").output));
+    for (const Json& event : history["events"]) kinds.push_back(event["kind"]);
+    CHECK(join(kinds, " ") == "boot reexec crash unclean-stop boot stop boot");
+    CHECK(mentions(ctl("maintail -9999").output, "app: BACKOFF, killed by SIGKILL"));
 }
 
 TEST_CASE_FIXTURE(Rig, "a report is a tar file without what a unit let slip, and replaces nothing") {

@@ -156,7 +156,7 @@ TEST_CASE_FIXTURE(Rig, "a unit file that keeps dying goes back, through a reexec
     CHECK(mentions(row("app.yaml").reason, path("units/app.yaml") + " (exit status 1)"));
 
     unit("app");
-    CHECK(ctl("update") == Ran{0, "No unit has changed.\n"});
+    CHECK(ctl("update") == Ran{0, ""});
     CHECK(ctl("status").status == 0);
 }
 
@@ -164,9 +164,15 @@ TEST_CASE_FIXTURE(Rig, "an update that names units touches no others, and a refu
     unit("app");
     boot();
     unit("extra");
-    CHECK(mentions(ctl("update app").output, "would also change extra"));
-    CHECK(ctl("update nobody").status == 2);
-    CHECK(ctl("update extra") == Ran{0, "extra: added\n"});
+    CHECK(ctl("update app") == Ran{0, ""});
+    CHECK(ctl("update nobody") == Ran{1, "ERROR: no such group: nobody\n"});
+    CHECK(row("extra").name.empty());
+    CHECK(ctl("update extra") == Ran{0, "extra: added process group\n"});
+    unit("user", {"hang"}, "needs: [extra]");
+    CHECK(ctl("add user").status == 0);
+    ctl("stop extra");
+    CHECK(mentions(ctl("remove extra").output, "user needs extra"));
+    ctl("start extra");
 
     must(write_file(folder / "units/app.yaml", "comand: x\n"));
     ::kill(supervisor, SIGHUP);

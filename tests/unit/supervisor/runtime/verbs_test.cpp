@@ -67,10 +67,13 @@ TEST_CASE_FIXTURE(Rig, "mistakes have their own exit statuses") {
     for (const char* verb : {"status", "why", "wait"}) {
         CHECK(ctl(std::string(verb) + " nope") == Ran{4, "nope: ERROR (no such process)\n"});
     }
-    for (const char* verb : {"start", "stop", "restart", "signal HUP", "pid", "tail"}) {
+    for (const char* verb : {"start", "stop", "restart", "signal HUP"}) {
         CHECK(ctl(std::string(verb) + " nope") == Ran{1, "nope: ERROR (no such process)\n"});
     }
-    for (const char* words : {"frob", "stop", "signal NOPE a", "wait --timeout soon", "tail a b", "status --frob"}) {
+    CHECK(ctl("pid nope") == Ran{1, "No such process nope\n"});
+    CHECK(ctl("tail nope") == Ran{1, "nope: ERROR (no such process name)\n"});
+    for (const char* words : {"frob", "stop", "-s http://127.0.0.1:9001 stop all", "maintail a", "signal NOPE a",
+                              "wait --timeout soon", "tail a b", "status --frob"}) {
         CAPTURE(words);
         const Ran ran = ctl(words);
         CHECK(ran.status == 2);

@@ -26,7 +26,7 @@ Result<size_t> KeptFiles::mend() {
             failure = written.error();
             continue;
         }
-        log::warning("{} was {}, and is written again", path, found ? "damaged or changed" : "lost");
+        log::repair("{} was {}, and is written again", path, found ? "damaged or changed" : "lost");
         ++mended;
     }
     if (failure) return Failure(*failure);

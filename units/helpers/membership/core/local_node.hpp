@@ -58,6 +58,7 @@ public:
 
     // These come from the server that answered last.
     std::optional<SigningTerms> terms;
+    SelfReport report;  // goes with each poll
 
     template <class Fact>
     Result<> keep(std::optional<Fact>& slot, const Fact& fact) {

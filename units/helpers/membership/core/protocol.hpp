@@ -15,12 +15,13 @@ constexpr std::string_view authority_path = "/v1/authority";  // only under the 
 constexpr std::string_view enrol_path = "/v1/enrol";
 constexpr std::string_view roster_path = "/v1/roster";
 constexpr std::string_view tunnel_path = "/v1/tunnel";
-constexpr std::string_view nodes_path = "/v1/nodes";      // servers only
-constexpr std::string_view greet_path = "/v1/greet";      // between etcd servers
-constexpr std::string_view remove_path = "/v1/remove";    // servers only
-constexpr std::string_view secrets_path = "/v1/secrets";  // only for a server that the registry has
-constexpr std::string_view rotate_path = "/v1/rotate";    // only from the server itself
-constexpr std::string_view rejoin_path = "/v1/rejoin";    // only from the server itself
+constexpr std::string_view nodes_path = "/v1/nodes";        // servers only
+constexpr std::string_view contacts_path = "/v1/contacts";  // servers only
+constexpr std::string_view greet_path = "/v1/greet";        // between etcd servers
+constexpr std::string_view remove_path = "/v1/remove";      // servers only
+constexpr std::string_view secrets_path = "/v1/secrets";    // only for a server that the registry has
+constexpr std::string_view rotate_path = "/v1/rotate";      // only from the server itself
+constexpr std::string_view rejoin_path = "/v1/rejoin";      // only from the server itself
 
 // Refuses a path of another version, by name.
 Result<> check_protocol_version(std::string_view path);
@@ -50,12 +51,31 @@ struct EnrolAnswer {
 };
 JSON_FIELDS(EnrolAnswer, roster, client_authority, certificates, unrecorded, registry, sealed_secrets)
 
+// How a node says that it is. Nothing is decided by this: it is only shown.
+struct SelfReport {
+    std::map<std::string, std::string> versions{};  // by program
+    std::string problem{};                          // the first that `why` names there, once it has lasted
+    bool lacks_etcd = false;                        // Its member has not been ready for as long.
+
+    bool operator==(const SelfReport&) const = default;
+};
+JSON_FIELDS(SelfReport, versions, problem, lacks_etcd)
+
+// When a server has last heard of a node. It is told as an age, so that no clocks are compared.
+struct ToldContact {
+    int64_t age_ms = 0;
+    SelfReport report{};
+};
+JSON_FIELDS(ToldContact, age_ms, report)
+using ToldContacts = std::map<std::string, ToldContact>;  // by name
+
 struct RosterRequest {
     Version known{};
     bool wait = false;  // waits up to half a minute for a newer roster
     Roster own{};       // from a server, for one that has lost sight of etcd and would never hear of it otherwise
+    SelfReport report{};
 };
-JSON_FIELDS(RosterRequest, known, wait, own)
+JSON_FIELDS(RosterRequest, known, wait, own, report)
 
 struct RosterAnswer {
     Roster roster{};

@@ -127,6 +127,10 @@ void ServerFinder::move_on(size_t index, Error error) {
     try_server(index + 1);
 }
 
+bool ServerFinder::has_met_stranger() const {
+    return std::any_of(errors_.begin(), errors_.end(), [](const auto& one) { return one.second.code == EKEYREJECTED; });
+}
+
 std::string ServerFinder::strangers() const {
     Strings found;
     const Strings& configured = local_.config.servers;

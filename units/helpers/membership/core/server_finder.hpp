@@ -23,6 +23,7 @@ public:
 
     // Servers of the `server` setting that belong to another cluster, even while others serve.
     std::string strangers() const;
+    bool has_met_stranger() const;  // at any address
 
 private:
     void try_server(size_t index);

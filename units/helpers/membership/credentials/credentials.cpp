@@ -6,6 +6,7 @@
 #include "supervisor/base/log.hpp"
 #include "units/facts/data_format.hpp"
 #include "units/helpers/membership/core/rules.hpp"
+#include "units/helpers/membership/credentials/admin_kubeconfig.hpp"
 #include "units/helpers/membership/credentials/secret_files.hpp"
 #include "units/helpers/membership/credentials/subjects.hpp"
 #include "units/settings/cluster_settings.hpp"
@@ -160,18 +161,12 @@ Result<Strings> Credentials::api_hosts() const {
     return hosts;
 }
 
-// The file is block YAML, which people edit with sed. A JSON string is a valid YAML scalar.
 Result<> Credentials::write_admin_kubeconfig() {
     const MembershipConfig& config = local_.config;
     const Holding* admin = TRY(wallet_.open(Identity::admin));
-    const std::string text = fmt::format(
-        "apiVersion: v1\nkind: Config\ncurrent-context: {0}\n"
-        "clusters:\n- name: {0}\n  cluster:\n    server: {1}\n    certificate-authority-data: {2}\n"
-        "users:\n- name: {0}\n  user:\n    client-certificate-data: {3}\n    client-key-data: {4}\n"
-        "contexts:\n- name: {0}\n  context:\n    cluster: {0}\n    user: {0}\n",
-        to_text(config.kubeconfig_name), config.kubeconfig_server,
-        certs::to_base64(local_.secrets->bundle_of(Authority::server)), certs::to_base64(admin->certificate),
-        certs::to_base64(admin->key.pem()));
+    const std::string text =
+        admin_kubeconfig_text(config.kubeconfig_name, config.kubeconfig_server,
+                              {local_.secrets->bundle_of(Authority::server), admin->certificate, admin->key.pem()});
     for (const std::string& path : config.kubeconfig_paths) {
         TRY(local_.files.put(path, text, config.kubeconfig_mode));
         if (config.kubeconfig_group.empty()) continue;

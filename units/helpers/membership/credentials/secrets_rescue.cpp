@@ -17,7 +17,7 @@ Result<> SecretsRescue::from_files() {
         return {};
     }
     TRY(local_.keep(local_.secrets, *secrets));
-    log::warning("restored the cluster's keys from {}", local_.paths.server());
+    log::repair("restored the cluster's keys from {}", local_.paths.server());
     return {};
 }
 
@@ -46,7 +46,7 @@ Result<> SecretsRescue::unseal(const Result<Json>& answer, const Token& token) {
         return fail("etcd's copy is another cluster's");
     }
     TRY(local_.keep(local_.secrets, *secrets));
-    log::warning("restored the cluster's keys from etcd");
+    log::repair("restored the cluster's keys from etcd");
     return {};
 }
 

@@ -84,7 +84,7 @@ void Rejoiner::retire_data() {
         const bool unasked = local_.history && local_.history->bar != Bar::none;
         const auto aside = unasked ? replace_barred_etcd_data(local_) : set_etcd_data_aside(local_, "a rejoin");
         if (!aside) return retry(aside.error().message);
-        log::warning("etcd's data is now in {}, and this member joins afresh", *aside);
+        log::repair("etcd's data is now in {}, and this member joins afresh", *aside);
         local_.wake_all();
         rest();
     });

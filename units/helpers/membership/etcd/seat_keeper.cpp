@@ -114,7 +114,7 @@ void SeatKeeper::abandon_founding_if_stuck() {
     founding_patience_ = std::min<Duration>(founding_patience_ * 2, 5min);  // the machine may only be slow
     const auto aside = set_etcd_data_aside(local_, "a founding that never finished");
     if (!aside) return retry(aside.error().message);
-    log::warning("etcd never finished founding: its folder is now {}, and it starts over", *aside);
+    log::repair("etcd never finished founding: its folder is now {}, and it starts over", *aside);
     advance(new_seat(local_, EtcdPhase::founding));
 }
 
@@ -171,7 +171,7 @@ void SeatKeeper::discard_dead_copy() {
 }
 
 void SeatKeeper::give_up_seat(std::string_view cause) {
-    log::warning("{}, so it joins again", cause);
+    log::repair("{}, so it joins again", cause);
     EtcdSeat seat = *local_.seat;
     seat.phase = EtcdPhase::leaving;
     advance(seat);

@@ -82,7 +82,7 @@ Result<> Enroller::restore_from_files() {
     const auto enrolment = enrolment_from_files(local_);
     if (!enrolment) return {};
     TRY(local_.keep(local_.enrolment, *enrolment));
-    log::warning("restored {} from this node's certificates", fact_path<Enrolment>(local_.paths));
+    log::repair("restored {} from this node's certificates", fact_path<Enrolment>(local_.paths));
     return {};
 }
 

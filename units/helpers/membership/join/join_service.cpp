@@ -26,7 +26,18 @@ const NodeRecord* find_caller(const Registry& registry, const certs::Certificate
 }  // namespace
 
 void JoinService::handle(const io::HttpRequest& request, const Caller& caller, const Respond& respond) {
-    if (const auto routed = route(request, caller, respond); !routed) respond(refusal_response(routed.error()));
+    const Respond answer = request.target.ends_with("/enrol") ? noting_refusal(caller, respond) : respond;
+    if (const auto routed = route(request, caller, answer); !routed) answer(refusal_response(routed.error()));
+}
+
+// A joiner that is only asked to wait is not turned away.
+JoinService::Respond JoinService::noting_refusal(const Caller& caller, const Respond& respond) {
+    return [this, respond, address = caller.address](const io::HttpResponse& response) {
+        const Result<Json> answer = response.ok() ? Json() : read_answer(response);
+        if (!answer && answer.error().code != refusal::not_now && address)
+            turned_away.refused(address->text(), answer.error().message, local_.world.now());
+        respond(response);
+    };
 }
 
 Result<> JoinService::check_standing() const {
@@ -60,8 +71,13 @@ Result<> JoinService::route(const io::HttpRequest& request, const Caller& caller
     };
     if (request.target == nodes_path) {
         respond(json_response({{"nodes", local_.registry->nodes},
+                               {"contacts", contacts.tell(Duration::max(), local_.world.now())},
+                               {"away", contacts.away()},
                                {"stale", store_.problem()},
                                {"advice", exposure_advice(*local_.registry)}}));
+    } else if (request.target == contacts_path) {
+        const Duration within(integer_at(TRY(request_body<Json>(request)), "/within_ms"));
+        respond(json_response({{"contacts", contacts.tell(within, local_.world.now())}}));
     } else if (request.target == greet_path) {
         if (!greet) return refuse(refusal::conflict, "this server runs no etcd");
         respond(json_response(greet(visitor.key, TRY(request_body<Greeting>(request)))));
@@ -102,6 +118,7 @@ Result<JoinService::Visitor> JoinService::identify(const Caller& caller, bool en
         const auto authority = certs::Certificate::from_pem(local_.secrets->pem_of(Authority::node).certificate);
         if (authority && caller.certificate->signed_by(*authority)) visitor.certified = caller.certificate->subject();
     }
+    if (known) visitor.name = known->name;
     visitor.member = known || visitor.certified;
     visitor.server = known
                          ? known->server
@@ -200,6 +217,7 @@ Result<Json> JoinService::enrol_answer(const EnrolRequest& request, Proof proof,
 Result<> JoinService::follow_roster(const RosterRequest& request, const Visitor& visitor, const Respond& respond) {
     const std::string& key = visitor.key;
     if (!visitor.member) return refuse(refusal::unauthorised, "this node's key is unknown here");
+    if (!visitor.name.empty()) contacts.hear(visitor.name, request.report, local_.world.now());
     if (visitor.server) TRY(local_.learn(request.own));
     if (!request.wait || local_.roster->version > request.known) {
         respond(roster_response());

@@ -2,7 +2,9 @@
 
 #include "units/helpers/membership/core/rules.hpp"
 #include "units/helpers/membership/etcd/remover.hpp"
+#include "units/helpers/membership/join/contacts.hpp"
 #include "units/helpers/membership/join/rotator.hpp"
+#include "units/helpers/membership/join/turned_away.hpp"
 
 namespace blackstart::membership {
 
@@ -30,6 +32,9 @@ public:
     std::function<void(const Then<>&)> begin_rejoin;                               // on a server that runs etcd
     std::function<GreetingAnswer(const std::string& key, const Greeting&)> greet;  // likewise
 
+    Contacts contacts;
+    TurnedAway turned_away;
+
 private:
     struct LongPoll {
         Version known{};
@@ -44,10 +49,12 @@ private:
         std::optional<certs::Subject> certified{};
         bool member = false, server = false;
         std::optional<IpAddress> address{};
+        std::string name{};  // where the registry has it
     };
 
     void step() override;
     Result<> route(const io::HttpRequest& request, const Caller& caller, const Respond& respond);
+    Respond noting_refusal(const Caller& caller, const Respond& respond);
     Result<> check_standing() const;
     Result<Visitor> identify(const Caller& caller, bool enrols) const;
     Result<> enrol(EnrolRequest request, const Visitor& visitor, const Respond& respond);

@@ -1,6 +1,7 @@
 #include "units/helpers/membership/join/roster_follower.hpp"
 
 #include "units/helpers/membership/core/rules.hpp"
+#include "units/helpers/membership/join/turned_away.hpp"
 
 namespace blackstart::membership {
 
@@ -10,7 +11,7 @@ void RosterFollower::step() {
     const Roster own = local_.roster.value_or(Roster{});
     // An etcd member that has been off asks every server before it waits on one: any of them may have been reset.
     const bool wait = in_touch_ && (!local_.seat || answers_ >= known_servers(local_).size());
-    auto call = local_.join_call(roster_path, RosterRequest{own.version, wait, server ? own : Roster{}});
+    auto call = local_.join_call(roster_path, RosterRequest{own.version, wait, server ? own : Roster{}, local_.report});
     if (!call) return retry(call.error().message);
     call->deadline = in_touch_ ? 45s : 10s;
     call->is_poll = true;
@@ -19,7 +20,7 @@ void RosterFollower::step() {
         // These must show while the next server holds the poll.
         if (in_touch_) set_problem(twin_problem());
         // Another cluster may just have taken over an old address, so this keeps nothing from being ready.
-        set_warning(in_touch_ ? finder_.strangers() : "");
+        set_warning("foreign-server", in_touch_ ? finder_.strangers() : "");
         local_.world.call_server(address, call, [this, then](const auto& response) { then(take(response)); });
     };
     finder_.run(known_servers(local_), ServerFinder::Start::after_last_good, attempt,
@@ -35,6 +36,10 @@ void RosterFollower::step() {
 
 // Discovery finds only the servers that share a link with this node.
 std::string RosterFollower::advice_if_stranded() const {
+    if (finder_.has_met_stranger()) {
+        return fmt::format("; that is a server of another cluster. If it is ours with a blank disk, {}",
+                           restore_advice);
+    }
     if (local_.world.now() - lost_at_ < 20s) return "";
     return "; if every server has a new address on another link, put one in `server` and run `supervisorctl update`";
 }

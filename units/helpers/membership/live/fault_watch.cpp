@@ -7,25 +7,28 @@
 
 namespace blackstart {
 
-FaultWatch::FaultWatch(kit::Helper& helper, Path list, Duration interval, Advise advise)
+FaultWatch::FaultWatch(kit::Helper& helper, Path list, Duration interval, TellVersions tell)
     : Routine(helper.routines, {.first_problem = ""}),
       list_(std::move(list)),
       interval_(interval),
-      advise_(std::move(advise)),
+      tell_(std::move(tell)),
       reaper_(helper.loop) {}
 
 void FaultWatch::step() {
     using Programs = std::map<std::string, std::string>;
     if (!std::exchange(has_waited_, true)) return rest(interval_);
     question_.reset();
-    Strings faults;
+    Findings faults;
+    Programs versions;
     for (const auto& [name, command] : read_json_file<Programs>(list_).value_or(Programs{})) {
         const auto program = Surroundings{}.find_program({}, command);
         if (!program) continue;
         if (known_[name].binary != binary_identity(*program)) return ask(name, *program);
-        if (!known_[name].fault.empty()) faults.push_back(known_[name].fault);
+        faults.push_back(note("old-component", known_fault(name, known_[name].version)));
+        if (!known_[name].version.empty()) versions[name] = known_[name].version;
     }
-    advise_(join(faults, "; "));
+    set_findings(std::move(faults));
+    tell_(versions);
     rest(interval_);
 }
 
@@ -33,7 +36,7 @@ void FaultWatch::ask(const std::string& name, const Path& program) {
     known_[name] = {.binary = binary_identity(program)};
     question_.emplace(reaper_, version_question(program), version_deadline,
                       [this, name](const Result<Command::Outcome>& outcome) {
-                          known_[name].fault = known_fault(name, version_answered(outcome));
+                          known_[name].version = version_answered(outcome);
                           rest(0ms);
                       });
 }

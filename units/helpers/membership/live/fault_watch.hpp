@@ -12,14 +12,14 @@ namespace blackstart {
 // Tells of the known faults of the installed programs. It asks a program for its version only when its file is new.
 class FaultWatch : public kit::Routine {
 public:
-    using Advise = std::function<void(const std::string&)>;
+    using TellVersions = std::function<void(const std::map<std::string, std::string>&)>;
 
     // `list` is a JSON object of programs by their names. The first look waits an interval too, to spare the boot.
-    FaultWatch(kit::Helper& helper, Path list, Duration interval, Advise advise);
+    FaultWatch(kit::Helper& helper, Path list, Duration interval, TellVersions tell);
 
 private:
     struct Known {
-        std::string binary{}, fault{};
+        std::string binary{}, version{};
     };
 
     void step() override;
@@ -27,7 +27,7 @@ private:
 
     Path list_;
     Duration interval_;
-    Advise advise_;
+    TellVersions tell_;
     std::map<std::string, Known> known_;
     Reaper reaper_;
     std::optional<Command> question_;

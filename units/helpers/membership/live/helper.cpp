@@ -5,6 +5,7 @@
 #include "units/helpers/membership/live/fault_watch.hpp"
 #include "units/helpers/membership/live/join_listener.hpp"
 #include "units/helpers/membership/live/live_world.hpp"
+#include "units/helpers/membership/live/site_watch.hpp"
 #include "units/helpers/membership/tunnel/tunnel_offers.hpp"
 
 namespace blackstart {
@@ -37,7 +38,8 @@ public:
 private:
     void step() override {
         const Result<> opened = socket_.open();
-        set_warning(opened ? "" : "nodes could not find this server at a new address: " + opened.error().message);
+        set_warning("discovery-port",
+                    opened ? "" : "nodes could not find this server at a new address: " + opened.error().message);
         rest(opened ? 1h : 10s);
     }
 
@@ -58,20 +60,18 @@ Result<> run_membership(kit::Helper& helper) {
     world.discovery.hear = [&](std::string_view bytes) { return node.discovery.hear(bytes); };
     std::optional<DiscoveryListener> discovery;
     if (node.server && config.discovers) discovery.emplace(node.local, world.discovery);
-    std::string known_faults;
-    const auto advise = [&] {
-        Strings advice{known_faults, node.local.registry ? membership::exposure_advice(*node.local.registry) : ""};
-        std::erase(advice, "");
-        helper.advise(join(advice, "; "));
-        helper.report_soon();
+    membership::SelfReporter self(node.local);
+    std::optional<membership::SiteWatch> site;
+    if (node.server) site.emplace(node.local, node.server->service, self);
+    FaultWatch programs(helper, helper.paths.generated(watched_programs_file), fault_watch_interval,
+                        [&](const auto& versions) { self.versions = versions; });
+    node.local.routines.on_progress = [&] { helper.report_soon(); };
+    helper.more_findings = [&] {
+        Findings findings = node.local.routines.findings();
+        if (node.local.registry)
+            findings.push_back(note("keys-exposed", membership::exposure_advice(*node.local.registry)));
+        return findings;
     };
-    node.local.routines.on_progress = advise;
-    helper.more_warnings = [&] { return node.local.routines.warnings(); };
-    FaultWatch faults(helper, helper.paths.generated(watched_programs_file), fault_watch_interval,
-                      [&](const std::string& advice) {
-                          known_faults = advice;
-                          advise();
-                      });
     return helper.run([&](const Strings&) { return node.local.problem(); });
 }
 

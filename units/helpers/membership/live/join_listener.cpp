@@ -17,6 +17,10 @@ size_t raise_connection_limit() {
 
 JoinListener::JoinListener(io::Loop& loop, LocalNode& local, JoinService& service, Egress* egress)
     : Routine(local), loop_(loop), service_(service), egress_(egress) {
+    on_distrust_ = [this](int socket) {
+        const auto source = io::peer_address(socket);
+        if (source) service_.turned_away.distrusted_by(source->text(), local_.world.now());
+    };
     finder_ = [this](std::string_view identity, int socket) -> Result<std::optional<std::string>> {
         const auto names_it = [&](const TokenKeys& keys) {
             return certs::equal_in_constant_time(keys.identity, identity);
@@ -39,6 +43,7 @@ Result<> JoinListener::listen() {
     const io::TlsPem pem = TRY(io::read_tls_files({.certificate = files.certificate, .key = files.key}));
     if (server_ && pem == served_) return {};
     const io::TlsContext context = TRY(join_server_context(pem, finder_));
+    watch_distrust(context, on_distrust_);
     if (server_) {
         server_->use_tls(context);
     } else {
@@ -66,6 +71,7 @@ Result<JoinListener::Match> JoinListener::match_token(const IpAddress& source,
         if (test(keys)) return Match{proof, keys};
     }
     attempts_.count_failure(source, local_.world.now());
+    service_.turned_away.refused(source.text(), "wrong token", local_.world.now());
     return Match{Proof::none, {}};
 }
 

@@ -29,6 +29,7 @@ private:
     Egress* egress_;
     AttemptLimit attempts_;
     KeyFinder finder_;
+    OnDistrust on_distrust_;
     io::TlsPem served_;
     std::optional<io::HttpServer> server_;
 };

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "certs/crypto.hpp"
+#include "units/helpers/membership/credentials/subjects.hpp"
 
 namespace blackstart::membership {
 namespace {
@@ -50,6 +51,21 @@ int find_key(SSL* connection, const unsigned char* identity, size_t size, SSL_SE
     return key.has_value();
 }
 
+int distrust_slot() {
+    static const int slot = SSL_CTX_get_ex_new_index(0, nullptr, nullptr, nullptr, nullptr);
+    return slot;
+}
+
+// Another authority of the same name shows as a signature that does not fit.
+void on_tls_event(const SSL* connection, int event, int alert) {
+    const int reason = alert & 0xff;
+    if (event != SSL_CB_READ_ALERT || (reason != SSL_AD_UNKNOWN_CA && reason != SSL_AD_DECRYPT_ERROR)) return;
+    const char* name = SSL_get_servername(connection, TLSEXT_NAMETYPE_host_name);
+    if (!name || name != join_service_name) return;
+    (*static_cast<const OnDistrust*>(SSL_CTX_get_ex_data(SSL_get_SSL_CTX(connection), distrust_slot())))(
+        SSL_get_fd(connection));
+}
+
 }  // namespace
 
 Result<std::unique_ptr<PreSharedClient>> PreSharedClient::make(TokenKeys keys) {
@@ -77,6 +93,11 @@ Result<io::TlsContext> join_server_context(const io::TlsPem& pem, const KeyFinde
     SSL_CTX_set_app_data(context, const_cast<KeyFinder*>(&finder));
     SSL_CTX_set_psk_find_session_callback(context, find_key);
     return made;
+}
+
+void watch_distrust(const io::TlsContext& context, const OnDistrust& callback) {
+    SSL_CTX_set_ex_data(context.native(), distrust_slot(), const_cast<OnDistrust*>(&callback));
+    SSL_CTX_set_info_callback(context.native(), on_tls_event);
 }
 
 bool used_pre_shared_key(SSL* session) {

@@ -27,6 +27,11 @@ using KeyFinder = std::function<Result<std::optional<std::string>>(std::string_v
 // outlive the context.
 Result<io::TlsContext> join_server_context(const io::TlsPem& pem, const KeyFinder& finder);
 
+// Calls back for each client that asks for a join service, and then refuses our certificate. The callback must outlive
+// the context.
+using OnDistrust = std::function<void(int socket)>;
+void watch_distrust(const io::TlsContext& context, const OnDistrust& callback);
+
 bool used_pre_shared_key(SSL* session);
 std::optional<certs::Certificate> peer_certificate(SSL* session);
 

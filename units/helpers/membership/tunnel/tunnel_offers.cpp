@@ -63,7 +63,7 @@ Result<> TunnelOffers::send(Offer& offer, const NodeRecord& server, const Endpoi
                                return wait(offer, std::min<Duration>(500ms + rounds * 1s, longest_offer_retry));
                            }
                            offer.failures %= count;  // It stays with the place that has answered.
-                           answer->is_port_taken ? leave_port(kubelet.port) : set_warning("");
+                           answer->is_port_taken ? leave_port(kubelet.port) : set_findings({});
                            std::optional<io::Stream> link = offer.client->release();
                            if (answer->again_after > 0 || !link)
                                return wait(offer, std::max<uint32_t>(answer->again_after, 1) * 1s);
@@ -81,6 +81,7 @@ void TunnelOffers::leave_port(uint16_t taken) {
     if (stored.port == taken && store_fact(local_.paths, next))
         return log::info("another node has this node's address, so the kubelet moves to port {}", next.port);
     set_warning(
+        "kubelet-port",
         fmt::format("`kubectl logs` and `exec` fail, as another node has this address and kubelet port {}", taken));
 }
 

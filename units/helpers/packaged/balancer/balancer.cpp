@@ -38,7 +38,7 @@ io::HttpRequest status_patch(const std::string& key, const ServiceSummary& servi
 }  // namespace
 
 Balancer::Balancer(kit::Helper& helper, bool enabled)
-    : Controller(helper),
+    : Controller(helper, "load-balancer"),
       enabled_(enabled),
       balancers_(helper.api, load_balancers, *this),
       services_(helper.api, all_services, *this),

@@ -14,8 +14,13 @@ Json summarize_service(const Json& service) {
             summary.node_ports.push_back(fmt::format("{}/{}", protocol, number));
     }
     summary.is_balanced = is_classless_balancer(service);
-    if (!summary.is_balanced)
-        return summary.node_ports.empty() && summary.external_addresses.empty() ? Json() : Json(summary);
+    summary.lacks_address =
+        string_at(service, "/spec/type") == "LoadBalancer" && array_at(service, "/status/loadBalancer/ingress").empty();
+    if (!summary.is_balanced) {
+        const bool matters =
+            summary.lacks_address || !summary.node_ports.empty() || !summary.external_addresses.empty();
+        return matters ? Json(summary) : Json();
+    }
 
     summary.version = string_at(service, "/metadata/resourceVersion");
     summary.created = string_at(service, "/metadata/creationTimestamp");

@@ -7,6 +7,7 @@ namespace blackstart::packaged {
 struct ServiceSummary {
     Strings ports{}, node_ports{};  // each like TCP/80
     Strings external_addresses{};
+    bool lacks_address = false;  // It is a load balancer, of any class.
 
     // These are kept only for a load balancer with no class.
     std::string version{}, created{};
@@ -17,8 +18,8 @@ struct ServiceSummary {
     std::string served_by{};       // another provider
     std::vector<Json> other_conditions{};
 };
-JSON_FIELDS(ServiceSummary, version, created, ports, node_ports, external_addresses, is_balanced, is_local, families,
-            pool, nodes, addresses, served_by, other_conditions)
+JSON_FIELDS(ServiceSummary, version, created, ports, node_ports, external_addresses, lacks_address, is_balanced,
+            is_local, families, pool, nodes, addresses, served_by, other_conditions)
 
 // Our condition has this as its reason, which tells whether another has since written the addresses.
 inline std::string reason_for(const Strings& addresses) {

@@ -11,7 +11,17 @@ Json summarize_node(const Json& node) {
         }
     }
     for (const Json& condition : array_at(node, "/status/conditions")) {
-        if (string_at(condition, "/type") == "Ready") summary.ready = string_at(condition, "/status") == "True";
+        const std::string type = string_at(condition, "/type");
+        const bool holds = string_at(condition, "/status") == "True";
+        if (holds && contains(Strings{"DiskPressure", "MemoryPressure", "PIDPressure"}, type))
+            summary.pressures.push_back(type);
+        if (type != "Ready") continue;
+        summary.ready = holds;
+        if (!holds) {
+            summary.unready = shortened(fmt::format(" since {}: {}", string_at(condition, "/lastTransitionTime"),
+                                                    string_at(condition, "/message")),
+                                        400);
+        }
     }
     return summary;
 }

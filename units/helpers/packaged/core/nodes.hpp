@@ -8,9 +8,11 @@ struct NodeSummary {
     std::map<std::string, std::string> labels{};
     Strings addresses{};  // The external ones come first.
     bool ready = false;
+    std::string unready{};  // since when and why, as words that follow "is not Ready"
+    Strings pressures{};    // the conditions of that kind which hold
     NodeReport report{};
 };
-JSON_FIELDS(NodeSummary, labels, addresses, ready, report)
+JSON_FIELDS(NodeSummary, labels, addresses, ready, unready, pressures, report)
 
 Json summarize_node(const Json& node);
 

@@ -37,7 +37,7 @@ io::HttpRequest remove_version(const std::string& path, const std::string& versi
 
 void Controller::write(std::vector<io::HttpRequest> requests, const Strings& warnings, Duration delay) {
     if (requests.empty()) {
-        set_warning(sum_up(warnings));
+        set_warning(warning_code_, sum_up(warnings));
         return rest(delay);
     }
     helper_.api.send_all(std::move(requests), [this, warnings, delay](const kit::ApiAccess::Answers& answers) {
@@ -48,7 +48,7 @@ void Controller::write(std::vector<io::HttpRequest> requests, const Strings& war
             if (!answer && !contains(std::array{EEXIST, ENOENT, EHOSTDOWN}, answer.error().code))
                 all.push_back(answer.error().message);
         }
-        set_warning(sum_up(all));
+        set_warning(warning_code_, sum_up(all));
         if (!failed) write_backoff_.reset();
         const Duration next = failed ? std::min(delay, write_backoff_.next()) : delay;
         clock().after(pause_after_writes, [this, next] { rest(next); });

@@ -24,7 +24,8 @@ io::HttpRequest remove_version(const std::string& path, const std::string& versi
 // another has made first is no failure.
 class Controller : public kit::Routine {
 protected:
-    explicit Controller(kit::Helper& helper) : Routine(helper.routines, {.first_problem = ""}), helper_(helper) {}
+    Controller(kit::Helper& helper, const char* warning_code)
+        : Routine(helper.routines, {.first_problem = ""}), helper_(helper), warning_code_(warning_code) {}
 
     // Each of these ends the step. What is wrong is a warning, as the node works without it.
     void write(std::vector<io::HttpRequest> requests, const Strings& warnings = {}, Duration delay = 1h);
@@ -33,6 +34,7 @@ protected:
     kit::Helper& helper_;
 
 private:
+    const char* warning_code_;
     Backoff write_backoff_{250ms, 30s, 0};
 };
 

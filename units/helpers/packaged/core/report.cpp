@@ -44,13 +44,14 @@ void Reporter::step() {
     if (keeps_ports)
         std::tie(wanted_.free_ports, wanted_.taken_ports) = std::tie(present.free_ports, present.taken_ports);
     if (present == wanted_) {
-        set_warning("");
+        set_findings({});
         return rest();
     }
     const Json patch{{"metadata", {{"annotations", {{report_annotation, to_text(wanted_)}}}}}};
     as_kubelet_.send(kube::merge_patch(path_, patch), [this](const Result<Json>& patched) {
         const bool is_refused = !patched && patched.error().code != EHOSTDOWN && patched.error().code != ENOENT;
         set_warning(
+            "node-report",
             is_refused ? "load balancers and new volumes wait for this node's report: " + patched.error().message : "");
         rest(2s);
     });

@@ -33,6 +33,7 @@ public:
     bool is_current() const { return own_node_.current() && !own_node_.objects().empty(); }
     NodeReport published() const;
     Strings addresses() const;
+    Strings pressures() const { return strings_at(summary(), "/pressures"); }
     std::function<void()> on_change = [] {};
 
     // Until this is false, what the Node says of ports stands: a restart must not close the load balancers.

@@ -27,7 +27,7 @@ const kit::Collection all_chart_configs{"/apis/helm.cattle.io/v1/helmchartconfig
 }  // namespace
 
 Charts::Charts(kit::Helper& helper, Strings helm)
-    : Controller(helper),
+    : Controller(helper, "helm-chart"),
       helm_(std::move(helm)),
       definition_(helper.api, chart_definition, *this),
       charts_(helper.api, all_charts, *this),

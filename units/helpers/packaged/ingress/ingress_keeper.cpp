@@ -76,7 +76,7 @@ Json slice_object(const std::string& node_name, const IpAddress& address) {
 }  // namespace
 
 IngressKeeper::IngressKeeper(kit::Helper& helper, Options options)
-    : Controller(helper),
+    : Controller(helper, "ingress"),
       options_(std::move(options)),
       ping_(helper.loop, {"127.0.0.1", traefik_ping_port}, {}),
       is_in_use_(path_exists(fact_path<IngressUse>(helper.paths))),

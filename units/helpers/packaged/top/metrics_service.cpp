@@ -63,7 +63,7 @@ Result<> hold_address(const std::vector<IpAddress>& addresses) {
 }  // namespace
 
 MetricsService::MetricsService(kit::Helper& helper, bool enabled, const IpAddress& address)
-    : Controller(helper),
+    : Controller(helper, "resource-metrics"),
       enabled_(enabled),
       address_(address),
       registration_(helper.api, metrics_registration, *this),

@@ -31,7 +31,7 @@ bool is_default(const Json& storage_class) {
 }  // namespace
 
 Provisioner::Provisioner(kit::Helper& helper, bool enabled)
-    : Controller(helper),
+    : Controller(helper, "volume-claim"),
       enabled_(enabled),
       classes_(helper.api, all_classes, *this),
       claims_(helper.api, all_claims, *this),

@@ -64,7 +64,7 @@ void VolumeKeeper::step() {
     }
     reporter_.edit().erased_volumes = erased_ = still_erased;
     if (!is_erasing_) folders_.forget_erased(names);
-    set_warning(sum_up(warnings));
+    set_warning("volume-folder", sum_up(warnings));
     rest(!warnings.empty() ? volume_retry : names.empty() ? 1h : volume_check_interval);
 }
 

@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(HelperRig,
     std::promise<void> release;
     kit::Worker slow_worker(loop), quick_worker(loop);
     kit::BlockingRoutine slow(helper.routines, slow_worker, [&]() -> Duration {
-        slow.report("importing", "a warning");
+        slow.report("importing", {{"code", "a warning"}});
         release.get_future().wait();
         slow.report("");
         return 1h;
@@ -100,7 +100,7 @@ TEST_CASE_FIXTURE(HelperRig,
         return 1h;
     });
     run_until(loop, [&] { return helper.routines.problems() == Strings{"importing"} && slow.busy_for() > 0ms; });
-    CHECK(slow.warning() == "a warning");
+    CHECK(slow.findings() == Findings{{"code", "a warning"}});
     release.set_value();
     run_until(loop, [&] { return helper.routines.problems().empty() && slow.busy_for() == 0ms; });
 }

@@ -116,8 +116,8 @@ TEST_CASE_FIXTURE(RoutineRig, "a group tells each problem once, in order, and on
     routine.rest(1h, "a");
     CHECK(group.problems() == Strings{"a", "b"});
     CHECK(reports == 2);
-    second.set_warning("old");
-    CHECK(group.warnings() == Strings{"old"});
+    second.set_warning("age", "old");
+    CHECK(group.findings() == Findings{{"age", "old"}});
     CHECK(reports == 3);
 }
 

@@ -18,20 +18,20 @@ TEST_CASE("the watch asks each file once, and follows an upgrade") {
 
     io::Loop loop;
     kit::Helper helper(loop, Json::object());
-    std::string advice;
-    FaultWatch watch(helper, folder / "list", 1ms, [&](const std::string& text) {
-        advice = text;
+    std::map<std::string, std::string> versions;
+    FaultWatch watch(helper, folder / "list", 1ms, [&](const auto& told) {
+        versions = told;
         loop.stop();
     });
     loop.run();
     loop.run();
-    CHECK(mentions(advice, "coredns 1.8.4"));
-    CHECK(mentions(advice, "runc 1.1.5"));
+    CHECK(versions == std::map<std::string, std::string>{{"coredns", "1.8.4"}, {"runc", "1.1.5"}});
+    REQUIRE(watch.findings().size() == 2);
+    CHECK(mentions(watch.findings()[1].message, "runc 1.1.5"));
     CHECK(must(read_file(folder / "asked")).size() == 2);
-
     install("runc", "runc version 1.4.1");
     loop.run();
-    CHECK(advice == known_fault("coredns", "1.8.4"));
+    CHECK(watch.findings() == Findings{note("old-component", known_fault("coredns", "1.8.4"))});
 }
 
 }  // namespace blackstart::testing

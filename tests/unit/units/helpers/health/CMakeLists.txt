@@ -1,0 +1,1 @@
+folder_suite(health health tools)

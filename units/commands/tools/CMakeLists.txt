@@ -1,0 +1,2 @@
+folder_library(tools base cri health)
+target_link_libraries(tools PRIVATE control)
