@@ -58,11 +58,11 @@ def _both(cluster: Cluster) -> Host:
 
 
 def _ask(host: Host, program: str, line: str) -> tuple[int, list[str]]:
-    """Numbers differ, and so do the words after a state. Units that are named together stop in an order of our own."""
+    """Numbers differ, and so do the words after a state. Units that are named together have an order of our own."""
     done = host.run(program, "-c", CONF, *shlex.split(line))
     text = re.sub(r"STOPPED .*", "STOPPED", re.sub(r"\b[1-9]\d*\b|\d:\d\d:\d\d", "N", done.stdout + done.stderr))
     lines = text.splitlines()
-    return done.returncode, sorted(lines) if line.startswith(("stop", "update all")) else lines
+    return done.returncode, sorted(lines) if line.startswith(("start", "stop", "update all")) else lines
 
 
 def _settle(host: Host) -> None:

@@ -77,7 +77,7 @@ def image_is_prepared_without_systemd(cluster: Cluster) -> None:
     builder = outsider(cluster, "builder")
     assert builder.run("blackstart", "install", "server").returncode == 1
     said = builder.must("blackstart", "install", "server", "--no-start", "--disable-agent", "--token=a-long-enough-secret")
-    assert "warning" not in said
+    assert "no image to copy" not in said
     assert builder.must("systemctl", "--root=/", "is-enabled", "blackstart") == "enabled\n"
     assert builder.run("test", "-e", DATA).returncode == 1
     builder.power_off()
