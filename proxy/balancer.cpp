@@ -8,7 +8,7 @@
 namespace blackstart::proxy {
 namespace {
 
-constexpr Duration standby_interval = 10s, passing_interval = 2s, failing_interval = 1s;
+constexpr Duration standby_interval = 10s, sole_interval = 10s, passing_interval = 2s, failing_interval = 1s;
 constexpr Duration outage_interval = 250ms, hurried_interval = 100ms;
 constexpr Duration hurry_span = 2500ms;  // a waiting client asks again sooner than this
 constexpr Duration first_check_wait = 500ms;
@@ -99,7 +99,10 @@ void Balancer::release(TargetId id, bool was_connected) {
 
 Actions Balancer::advance(Instant now) {
     for (auto& [id, target] : targets_) {
-        if (target.health.turns_overdue(now)) record(id, Failure(Error{"timed out", ETIMEDOUT}), now);
+        if (now < target.health.overdue_at()) continue;
+        const Health before = target.health;
+        target.health.note_delay(now);
+        follow_change(id, before, now);
     }
     const std::optional<int> serving = serving_rank();
     Instant next = Instant::max();
@@ -126,8 +129,14 @@ bool Balancer::passes(TargetId id) const {
 }
 
 bool Balancer::all_fail() const {
-    return std::all_of(targets_.begin(), targets_.end(),
-                       [](const auto& entry) { return entry.second.health.failing(); });
+    return std::all_of(targets_.begin(), targets_.end(), [](const auto& entry) {
+        return entry.second.health.failing() && !entry.second.health.serves();
+    });
+}
+
+bool Balancer::any_serves() const {
+    return std::any_of(targets_.begin(), targets_.end(),
+                       [](const auto& entry) { return entry.second.health.serves(); });
 }
 
 Strings Balancer::problems() const {
@@ -168,15 +177,21 @@ void Balancer::place_targets(Instant now) {
 
 void Balancer::record(TargetId id, const Result<>& outcome, Instant now) {
     if (!outcome && is_our_shortage(outcome.error())) return;
-    Target& target = targets_.at(id);
-    const Condition before = target.health.condition();
-    target.health.record(outcome, now);
-    if (!outcome) directory_.doubt(target.place.backend.endpoint.host);
-    if (target.health.condition() != before) {
-        const std::string news = outcome ? "is up" : "is down: " + target.health.problem();
+    const Health before = targets_.at(id).health;
+    targets_.at(id).health.record(outcome, now);
+    follow_change(id, before, now);
+}
+
+void Balancer::follow_change(TargetId id, const Health& before, Instant now) {
+    const Target& target = targets_.at(id);
+    const Health& health = target.health;
+    if (!health.passing()) directory_.doubt(target.place.backend.endpoint.host);
+    const auto told = [](const Health& one) { return one.serves() ? Condition::passing : one.condition(); };
+    if (told(health) != told(before)) {
+        const std::string news = health.passing() ? "is up" : "is down: " + health.problem();
         actions_.push_back({Action::Kind::announce, id, fmt::format("{} {}", target.place.text(), news)});
-        reconsider_ = true;
     }
+    if (health.condition() != before.condition() || told(health) != told(before)) reconsider_ = true;
     wake_by(now);
 }
 
@@ -210,7 +225,7 @@ Instant Balancer::forgive(TargetId id, Instant now) {
 
 Instant Balancer::watch_silence(TargetId id, Instant now) {
     const Target& target = targets_.at(id);
-    if (target.connected == 0) return Instant::max();
+    if (target.connected == 0 || is_only_local(target)) return Instant::max();
     if (now < target.silence.next_look()) return target.silence.next_look();
     actions_.push_back({Action::Kind::look, id});
     return Instant::max();  // looked() sets the next
@@ -219,7 +234,13 @@ Instant Balancer::watch_silence(TargetId id, Instant now) {
 Duration Balancer::check_interval(const Target& target, std::optional<int> serving, Instant now) const {
     if (!serving) return now < hurry_until_ ? hurried_interval : outage_interval;
     if (target.place.backend.rank > *serving && target.clients == 0) return standby_interval;
-    return target.health.passing() ? passing_interval : failing_interval;
+    if (!target.health.passing()) return failing_interval;
+    return is_only_local(target) ? sole_interval : passing_interval;
+}
+
+// Its host cannot fall silent, and a check has no choice to inform. Its death shows as its clients dial again.
+bool Balancer::is_only_local(const Target& target) const {
+    return targets_.size() == 1 && target.place.address.is_loopback();
 }
 
 std::optional<int> Balancer::serving_rank() const {

@@ -68,6 +68,7 @@ public:
     const std::map<TargetId, Target>& targets() const { return targets_; }
     const Target* find(TargetId id) const;
     bool passes(TargetId id) const;
+    bool any_serves() const;  // counts one that is only slow too
     bool any_passes() const { return serving_rank().has_value(); }
     bool all_fail() const;
     Strings problems() const;  // "192.0.2.1:6443 refused", for each backend that does not pass
@@ -75,6 +76,8 @@ public:
 private:
     void place_targets(Instant now);
     void record(TargetId id, const Result<>& outcome, Instant now);
+    void follow_change(TargetId id, const Health& before, Instant now);
+    bool is_only_local(const Target& target) const;
     void drop(TargetId id, const std::string& why, Instant now);
     Instant run_checks(TargetId id, std::optional<int> serving, Instant now);
     Instant forgive(TargetId id, Instant now);

@@ -7,6 +7,7 @@ namespace blackstart::proxy {
 namespace {
 
 constexpr Duration check_patience = 3s;
+constexpr Duration slow_patience = 7s;  // after that; a read on a slow disk may take so long
 constexpr Duration grace = 10s, grace_step = 1s;
 
 Condition condition_after(const Result<>& outcome) {
@@ -25,6 +26,7 @@ bool is_our_shortage(const Error& error) {
 void Health::record(const Result<>& outcome, Instant now) {
     condition_ = condition_after(outcome);
     recorded_at_ = now;
+    is_slow_ = false;
     problem_ = outcome ? "" : outcome.error().message;
     if (outcome) grace_counted_at_.reset();
 }
@@ -45,10 +47,11 @@ Instant Health::next_check(Duration interval) const {
     return checked_at_ ? *checked_at_ + interval : Instant::min();
 }
 
-bool Health::turns_overdue(Instant now) {
-    if (now < overdue_at_) return false;
-    overdue_at_ = Instant::max();
-    return true;
+void Health::note_delay(Instant now) {
+    const bool was_passing = passing();
+    record(Failure(Error{"timed out", ETIMEDOUT}), now);
+    is_slow_ = was_passing;
+    overdue_at_ = was_passing ? now + slow_patience : Instant::max();
 }
 
 bool Health::outlasts_grace(bool another_passes, Instant now) {

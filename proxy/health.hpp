@@ -27,6 +27,8 @@ public:
     Condition condition() const { return condition_; }
     bool passing() const { return condition_ == Condition::passing; }
     bool failing() const { return condition_ > Condition::unchecked; }
+    // It passes, or has passed and is only late so far. New clients avoid one that is late, but it is not yet down.
+    bool serves() const { return passing() || is_slow_; }
     const std::string& problem() const { return problem_; }
     Instant recorded_at() const { return recorded_at_; }
 
@@ -36,7 +38,7 @@ public:
     void start_check(Instant now);
     void end_check(Instant now);
     Instant next_check(Duration interval) const;  // never, while one runs
-    bool turns_overdue(Instant now);              // true once for each such check
+    void note_delay(Instant now);                 // Call this from overdue_at() on.
     Instant overdue_at() const { return overdue_at_; }
 
     // Counts the time for which it has failed while another passed, and says when that is too long.
@@ -47,7 +49,7 @@ private:
     Condition condition_ = Condition::unchecked;
     std::string problem_ = "not checked yet";
     Instant recorded_at_;
-    bool checking_ = false;
+    bool checking_ = false, is_slow_ = false;
     Instant overdue_at_ = Instant::max();
     std::optional<Instant> checked_at_, grace_counted_at_;
     Duration grace_used_{};

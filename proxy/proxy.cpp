@@ -200,14 +200,14 @@ std::vector<BackendStatus> Proxy::backends() const {
     std::vector<BackendStatus> all;
     for (const auto& [id, target] : balancer_.targets()) {
         const Endpoint address{target.place.address.text(), target.place.port()};
-        all.push_back({address.text(), target.health.passing(), target.connected});
+        all.push_back({address.text(), target.health.serves(), target.connected});
     }
     return all;
 }
 
 std::string Proxy::problem() const {
     if (!listen_problem_.empty()) return listen_problem_;
-    if (balancer_.any_passes()) return "";
+    if (balancer_.any_serves()) return "";
     Strings problems = balancer_.problems();
     if (const size_t count = problems.size(); count > problems_shown) {
         problems.resize(problems_shown);

@@ -81,7 +81,7 @@ private:
         bool probing = false;
         bool has_news = false;  // news has come since its last probe began
         Instant probe_at{};
-        std::optional<Instant> silent_since{};
+        std::optional<Instant> silent_since{}, lacking_since{};
         Findings findings{};
         std::string replace_reason{};
         bool crashed = false;  // it is being stopped only for what it left behind, or for taking too long to prepare

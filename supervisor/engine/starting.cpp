@@ -140,6 +140,12 @@ void Engine::step_alive(Entry& entry, Instant now) {
         ((redefined || !process.replace_reason.empty()) && may_launch(entry, now))) {
         return begin_stop(entry, redefined ? "its definition changed" : process.replace_reason, now);
     }
+    if (entry.unit.outlasts_needs) {
+        process.lacking_since = lacks_a_need(entry) ? process.lacking_since.value_or(now) : std::optional<Instant>();
+        const Instant due = process.lacking_since.value_or(now) + *entry.unit.outlasts_needs;
+        if (now >= due) return begin_stop(entry, waiting_reason(entry), now);
+        if (process.lacking_since) wake(entry, due);
+    }
     if (entry.unit.one_shot) return change(entry, State::starting, "not finished yet", now);
     if (!entry.unit.probe) return change(entry, State::running, "", now);
     if (process.probing) return;
@@ -204,9 +210,11 @@ void Engine::exited(const std::string& name, const Exit& exit, Instant now) {
     }
     release_earlier(*entry);
     if (going_down(*entry) && !entry->unit.held) return change(*entry, State::stopped, stop_reason(*entry), now);
-    if (entry->prepared && !exit.refusal.empty()) {
-        count_death(*entry, exit.refusal, now);
-        return blocked(name, {exit.refusal}, now);
+    if (entry->prepared && (!exit.refusal.empty() || (!exit.success && entry->unit.preparation_must_succeed))) {
+        const std::string refusal =
+            exit.refusal.empty() ? "what runs before it has failed: " + exit.description : exit.refusal;
+        count_death(*entry, refusal, now);
+        return blocked(name, {refusal}, now);
     }
     if (asked_to || was_preparing || entry->unit.held) return;
     if (entry->unit.one_shot && exit.success) {

@@ -123,16 +123,18 @@ struct Unit {
     Strings before{};               // as if each of these had this unit in its `after`
     std::optional<Probe> probe{};   // with none, a unit is ready once spawned
     bool one_shot = false;
-    bool restart_when_silent = true;   // applies once DEGRADED, after a minute with no answer to its probe
-    bool held = false;                 // must not run, and is stopped if it does; its needs say why
-    bool stops_when_outdated = false;  // a change stops it at once, even where it cannot start again yet
-    bool is_helper = false;            // runs our own executable, so `reexec` restarts it
+    bool restart_when_silent = true;           // applies once DEGRADED, after a minute with no answer to its probe
+    bool held = false;                         // must not run, and is stopped if it does; its needs say why
+    bool stops_when_outdated = false;          // a change stops it at once, even where it cannot start again yet
+    std::optional<Duration> outlasts_needs{};  // where set, it is stopped once it has lacked a need for so long
+    bool is_helper = false;                    // runs our own executable, so `reexec` restarts it
     int stop_signal = SIGTERM;
     Duration stop_timeout = 10s;
-    int oom_score = 0;               // its oom_score_adj, from its next start
-    Strings before_start{};          // a command run to its end before each start; only exit_refusal stops that
-    Strings before_host_shutdown{};  // a command run at its turn to stop, running or not, if the host goes down
-    Strings after_stop{};            // a command run once it has been stopped for good, for stop_timeout at most
+    int oom_score = 0;                      // its oom_score_adj, from its next start
+    Strings before_start{};                 // a command run to its end before each start; only exit_refusal stops that
+    bool preparation_must_succeed = false;  // any failure of before_start is a refusal
+    Strings before_host_shutdown{};         // a command run at its turn to stop, running or not, if the host goes down
+    Strings after_stop{};                   // a command run once it has been stopped for good, for stop_timeout at most
     std::string hostname{};        // what it takes for the host's name, from its next start, where we may arrange that
     std::string install_advice{};  // shown when the program is missing
     Strings explained_by{};  // not dependencies, but `why` asks those that are not ready either; may name absent units

@@ -178,6 +178,7 @@ void Executor::prepare(const Unit& unit) {
     const Instant now = monotonic_now();
     const auto pid = spec ? spawn_recorded(unit, *spec, preparation_digest(unit), now) : Failure(spec.error());
     if (pid) return engine_.preparing(unit.name, *pid, now);
+    if (unit.preparation_must_succeed) return engine_.blocked(unit.name, {pid.error().message}, now);
     note_preparation(unit.name, pid.error().message);
     engine_.preparation_skipped(unit.name);
 }

@@ -79,7 +79,10 @@ ProbeResult PortWatch::judge(const Unit& unit, pid_t leader, ProbeResult result,
         if (!held.empty()) return {ProbeResult::Kind::failed, held};
     }
     if (!passed) return result;
-    if (watched) result.reason = note_on(leader, output);
+    if (const std::string held = watched ? note_on(leader, output) : ""; !held.empty()) {
+        result.reason = "warning: " + held;
+        result.findings.push_back({"port-taken", held});
+    }
     passes_ = std::min(passes_ + 1, passes_to_settle);
     return result;
 }
@@ -89,7 +92,7 @@ std::string PortWatch::note_on(pid_t leader, const Output& output) {
     if (passes_ < passes_to_settle) lacking_ = port_said_to_be_in_use(output());
     const std::string held = lacking_ ? stranger_at(*lacking_, leader) : "";
     if (held.empty()) lacking_.reset();
-    return held.empty() ? "" : "warning: " + held;
+    return held;
 }
 
 std::string PortWatch::explain_death(const Unit& unit, pid_t leader, std::string_view output) {

@@ -81,6 +81,10 @@ std::string what_is_amiss(Site& site) {
         if (!machine.on() || !machine.node || !machine.init->all_ready()) return "units are not ready";
         if (!machine.init->process("proxy")->serves()) return machine.name() + " cannot reach the API";
     }
+    for (const auto& [program, election] : site.elections) {
+        if (election.working.empty())
+            return fmt::format("no {} works: its Lease is held by {}", program, election.lease.holder);
+    }
     const auto holds_keys = [](const EtcdCluster& each) { return !each.keys.empty(); };
     const auto etcd = std::find_if(site.clusters.begin(), site.clusters.end(), holds_keys);
     if (etcd == site.clusters.end()) return "no etcd holds the registry";

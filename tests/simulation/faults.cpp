@@ -27,6 +27,11 @@ void Faults::count(const Machine* victim, const std::string& kind, const std::st
 }
 
 void Faults::boot_in_any_order() {
+    // A site often begins as one server, which then works with no election.
+    if (site_.one_in(4)) {
+        site_.machines.front().power_on();
+        site_.run_for(site_.up_to(8s));
+    }
     for (Machine& machine : site_.machines) boot_later(machine);
 }
 

@@ -6,6 +6,7 @@ namespace blackstart::simulation {
 
 Init::Init(Machine& machine)
     : Task(machine),
+      boot_(++machine.site.last_pid),
       engine_([this](const std::string& path) { return run_files_.contains(path) || machine_.exists(path); },
               machine.random()),
       watched_(machine.paths.fact_folders(machine.settings.is_server())) {
@@ -21,16 +22,20 @@ void Init::file_changed(std::string_view path) {
 }
 
 void Init::replan() {
-    static const HostFacts host{
-        .executable = "/bin/blackstart", .cni_plugins = "/cni", .architecture = "amd64", .pod_resolv_conf = "\n"};
+    const HostFacts host{.boot = std::to_string(boot_),
+                         .executable = "/bin/blackstart",
+                         .cni_plugins = "/cni",
+                         .architecture = "amd64",
+                         .pod_resolv_conf = "\n"};
     replanning_ = false;
     const Disk::Mount mount(machine_.disk);
     if (!planner_) {
         LoadedSettings loaded{.settings = machine_.settings};
         loaded.last_good_record = setting::encode_last_good({});
         loaded.data_dir_without_files = machine_.settings.data_dir;
-        planner_.emplace(machine_.settings.kind, Strings{}, loaded,
-                         PlannerHost{[](const Settings&) { return host; }, [this] { return machine_.now(); }});
+        planner_.emplace(
+            machine_.settings.kind, Strings{}, loaded,
+            PlannerHost{[host](const Settings&) { return HostFacts(host); }, [this] { return machine_.now(); }});
     }
     // The real supervisor then runs itself again.
     if (planner_->outdated()) {
@@ -66,19 +71,36 @@ void Init::perform(const Action& action) {
                 process(name)->after(machine_.site.up_to(200ms), [this] { provide_files("network"); });
             return engine_.launched(name, process(name)->pid, machine_.now());
         case Action::Kind::prepare:
-            processes_[name] = std::make_unique<Process>(machine_, Unit{.name = name});
-            process(name)->after(machine_.site.up_to(50ms), [this, name] { end(name, "done"); });
-            return engine_.preparing(name, process(name)->pid, machine_.now());
+            return prepare(*engine_.unit(name));
         case Action::Kind::signal:
             return process(name)->after(machine_.site.up_to(100ms), [this, name] { end(name, "stopped"); });
         case Action::Kind::probe:
             return probe(name);
         case Action::Kind::run_hook:
-        case Action::Kind::clean_up:
             return engine_.hook_finished(name);
+        case Action::Kind::clean_up:
+            hooks_[name] =
+                std::make_unique<LeaseProcess>(machine_, engine_.unit(name)->after_stop, [this, name](const Exit&) {
+                    hooks_.erase(name);
+                    engine_.hook_finished(name);
+                    settle();
+                });
+            return;
         case Action::Kind::announce:
             return announce(action);
     }
+}
+
+void Init::prepare(const Unit& unit) {
+    const std::string name = unit.name;
+    if (unit.before_start.at(1) == "lease") {
+        processes_[name] = std::make_unique<LeaseProcess>(machine_, unit.before_start,
+                                                          [this, name](const Exit& exit) { end(name, exit); });
+    } else {
+        processes_[name] = std::make_unique<Process>(machine_, Unit{.name = name});
+        process(name)->after(machine_.site.up_to(50ms), [this, name] { end(name, "done"); });
+    }
+    engine_.preparing(name, process(name)->pid, machine_.now());
 }
 
 // One that is not well is slow to say so, which also spares most of the polling.
@@ -120,8 +142,12 @@ void Init::provide_files(const std::string& unit) {
 }
 
 void Init::end(const std::string& unit, const std::string& why) {
+    end(unit, Exit{false, why});
+}
+
+void Init::end(const std::string& unit, const Exit& exit) {
     processes_.erase(unit);
-    engine_.exited(unit, {false, why}, machine_.now());
+    engine_.exited(unit, exit, machine_.now());
     settle();
 }
 

@@ -27,16 +27,19 @@ private:
     void replan();
     void settle();
     void perform(const Action& action);
+    void prepare(const Unit& unit);
+    void end(const std::string& unit, const Exit& exit);
     void probe(const std::string& unit);
     void announce(const Action& action);
     void provide_files(const std::string& unit);
 
+    const int boot_;
     Engine engine_;
     std::optional<NodePlanner> planner_;
     Strings units_;
     std::vector<Path> watched_;
     bool replanning_ = true;
-    std::map<std::string, std::unique_ptr<Process>> processes_;
+    std::map<std::string, std::unique_ptr<Process>> processes_, hooks_;
     std::set<std::string> unready_;
     std::set<std::string> run_files_;  // they do not outlast a boot
 };

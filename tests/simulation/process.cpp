@@ -96,6 +96,7 @@ std::unique_ptr<Process> spawn(Machine& machine, const Unit& unit) {
     if (name == "etcd") return std::make_unique<EtcdProcess>(machine, unit);
     if (name == "proxy" || name == "etcd-proxy") return std::make_unique<ProxyProcess>(machine, unit);
     if (name == "network" || name == "addons") return std::make_unique<ProxyClient>(machine, unit, "proxy");
+    if (name == "controller-manager" || name == "scheduler") return std::make_unique<ElectedProcess>(machine, unit);
     if (name == "apiserver") {
         return std::make_unique<ProxyClient>(machine, unit, "etcd-proxy", machine.settings.https_listen_port);
     }

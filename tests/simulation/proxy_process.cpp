@@ -38,7 +38,7 @@ bool ProxyProcess::serves() const {
 }
 
 Result<> ProxyProcess::check() {
-    if (balancer_.any_passes()) return {};
+    if (balancer_.any_serves()) return {};
     return Failure({"no backend passes"});
 }
 

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "tests/simulation/elected_process.hpp"
 #include "tests/simulation/machine.hpp"
 #include "tests/unit/units/helpers/membership/fake_etcd.hpp"
 
@@ -40,6 +41,7 @@ public:
     void violate(const std::string& invariant);
 
     std::list<EtcdCluster> clusters;
+    std::map<std::string, Election> elections;  // by program
     Raft raft{*this};
     std::deque<Machine> machines;
     std::deque<Machine> copies;  // of their disks, in other machines

@@ -103,6 +103,8 @@ Flags apiserver_flags(const Node& node) {
                  {"allow-privileged", "true"},
                  {"kubelet-preferred-address-types", "InternalIP,ExternalIP,Hostname"},
                  {"shutdown-send-retry-after", "true"},  // else open watches hold it up for a minute
+                 {"etcd-healthcheck-timeout", format_duration(slow_disk_patience - 1s)},
+                 {"etcd-readycheck-timeout", format_duration(slow_disk_patience - 1s)},
                  {"profiling", "false"}});
     if (has_our_authorization(node)) {
         flags.add("authorization-config", authorization_file(node.paths));
@@ -186,6 +188,8 @@ Unit apiserver_unit(const Node& node) {
                                      .key = admin.key}),
               .stop_timeout = 5s,
               .install_advice = kubernetes_advice("kube-apiserver")};
+    // This is longer than its own check of etcd, so that its answer is heard.
+    if (unit.probe) unit.probe->timeout = slow_disk_patience + 2s;
     if (node.facts.trust.encryption > 0) unit.revision += fmt::format(" key {}", node.facts.trust.encryption);
     guard_upgrades(node, unit);
     return unit;

@@ -40,7 +40,8 @@ Unit controller_manager_unit(const Node& node) {
                          .chosen_program = node.settings.controller_manager_path,
                          .client = Identity::controller_manager,
                          .serving = Identity::controller_manager_serving,
-                         .port = 10257},
+                         .port = 10257,
+                         .given_flags = node.settings.controller_manager_args},
                         flags);
 }
 

@@ -11,6 +11,7 @@ struct Elected {
     Path chosen_program{};
     Identity client{}, serving{};
     uint16_t port = 0;
+    Strings given_flags{};
 };
 
 // Adds the flags that both have in common.

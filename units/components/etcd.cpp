@@ -21,6 +21,15 @@ std::string etcd_listeners(const Node& node, std::string_view scheme, uint16_t p
     return urls;
 }
 
+// A lone member waits out its election timeout at each start, for nobody. Among several, the timeout must outlast a
+// slow sync. etcd refuses two values that do not fit, so a user who sets one keeps its default for the other.
+Flags::List raft_timing(const Node& node) {
+    const Strings& given = node.settings.etcd_args;
+    if (given_flag(given, "heartbeat-interval") || given_flag(given, "election-timeout")) return {};
+    const bool is_lone = node.other_etcd_servers().empty();
+    return {{"heartbeat-interval", is_lone ? "50" : "200"}, {"election-timeout", is_lone ? "250" : "2000"}};
+}
+
 // etcd 3.4, 3.5 and 3.6 all take these.
 Flags etcd_flags(const Node& node, const EtcdSeat& seat) {
     const Strings& addresses = node.facts.own.addresses;
@@ -38,6 +47,10 @@ Flags etcd_flags(const Node& node, const EtcdSeat& seat) {
          {"snapshot-count", "10000"},  // bounds the log in memory, and its replay at boot
          {"logger", "zap"},
          {"log-outputs", "stderr"}});
+    // A write is safe once it is in the log, which is always synced. The database only follows, and a commit to it
+    // costs several times as much of the disk.
+    flags.add({{"backend-batch-interval", "10s"}, {"backend-batch-limit", "256"}});
+    flags.add(raft_timing(node));
     const KeyPairFiles serving = node.paths.identity(Identity::etcd_serving);
     for (const std::string side : {"", "peer-"}) {
         flags.add({{side + "cert-file", serving.certificate},
@@ -118,7 +131,8 @@ Unit etcd_unit(const Node& node) {
     unit.explained_by = {"etcd-peers"};
     if (has_serving_seat(node)) unit.explained_by.emplace_back("etcd-upkeep");  // etcd-upkeep tells of alarms
     guard_upgrades(node, unit);
-    unit.probe->interval = 15s;  // each check is a write to every member's log
+    unit.probe->interval = 15s;  // On etcd 3.4, each check is a write to every member's log.
+    unit.probe->timeout = slow_disk_patience;
     // Without this, 3.4 refuses to run on ARM.
     if (node.host.architecture != "amd64") unit.environment["ETCD_UNSUPPORTED_ARCH"] = node.host.architecture;
     return unit;

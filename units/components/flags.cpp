@@ -74,7 +74,6 @@ std::optional<Probe> health_probe(HttpProbe check) {
     // TLS handshakes would be half of an idle supervisor's work. CoreDNS must get a new connection each time: after a
     // reload, it answers "Shutting down" on an old one.
     if (check.tls) check.connection_lifetime = 2min;
-    // The timeout is longer than the components' own 2 s checks of etcd, so that their answer is heard.
     return Probe{.check = std::move(check), .timeout = 5s};
 }
 

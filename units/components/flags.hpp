@@ -47,6 +47,9 @@ private:
 // A wildcard becomes the loopback address.
 Endpoint reachable_locally(Endpoint listener);
 
+// A read of etcd waits for the syncs ahead of it, which on a slow disk are five or so of over a second each.
+constexpr Duration slow_disk_patience = 10s;
+
 // There is no probe where the user has turned the listener off.
 std::optional<Probe> health_probe(HttpProbe check);
 

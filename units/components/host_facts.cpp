@@ -11,10 +11,12 @@
 #include <climits>
 #include <cstdlib>
 
+#include "supervisor/process/identity.hpp"
 #include "units/components/flags.hpp"
 #include "units/facts/paths.hpp"
 #include "units/facts/program_version.hpp"
 #include "units/facts/resolvers.hpp"
+#include "units/settings/load.hpp"
 
 namespace blackstart {
 namespace {
@@ -165,7 +167,9 @@ HostFacts observe_host(const Settings& settings) {
     const Path containerd_folder = find_containerd_folder(settings.containerd_path);
     return {
         .hostname = host_name(),
+        .boot = this_boot(),
         .executable = own_program(),
+        .search_path = current_environment()["PATH"],
         .cni_plugins = find_cni_plugins(),
         .containerd_folder = containerd_folder,
         .own_shim = find_own_shim(containerd_folder),

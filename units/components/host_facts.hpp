@@ -23,9 +23,11 @@ struct OwnShim {
 
 // What a plan depends on that is neither a setting nor learned from the cluster.
 struct HostFacts {
-    std::string hostname{};  // as a Node may be named
-    Path executable{};       // ours
-    Path cni_plugins{};      // empty where no folder has them
+    std::string hostname{};     // as a Node may be named
+    std::string boot{};         // differs after each
+    Path executable{};          // ours
+    std::string search_path{};  // our PATH
+    Path cni_plugins{};         // empty where no folder has them
 
     Path containerd_folder{};  // where the shim and ctr of containerd-path belong; empty without that setting
     std::optional<OwnShim> own_shim{};

@@ -25,6 +25,8 @@ NodeRecord record_of(const Node& node) {
     record.apiserver = settings.runs_apiserver();
     if (settings.advertise_address) record.advertise_address = settings.advertise_address->text();
     record.has_own_encryption = record.apiserver && given_flag(settings.apiserver_args, "encryption-provider-config");
+    if (settings.disable_controller_manager) record.idle_leases.emplace_back("kube-controller-manager");
+    if (settings.disable_scheduler) record.idle_leases.emplace_back("kube-scheduler");
     record.api_port = settings.https_listen_port;
     record.join_port = settings.supervisor_port;
     record.settings = settings.shared;
@@ -80,7 +82,7 @@ Unit membership_unit(const Node& node) {
     Unit unit = node.helper("membership", membership_config(node));
     // The file comes with this unit, as it is the one that runs on every node.
     const ToolsConfig tools{tools_kubeconfig(node), node.settings.disable_agent ? "" : runtime_socket(node),
-                            node.host.containerd_folder};
+                            node.host.containerd_folder, node.host.search_path};
     unit.files.push_back(
         {.path = node.paths.generated(ToolsConfig::file_name), .content = to_text(tools, 2), .live = true});
     return unit;

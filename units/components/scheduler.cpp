@@ -9,7 +9,8 @@ Unit scheduler_unit(const Node& node) {
                          .chosen_program = node.settings.scheduler_path,
                          .client = Identity::scheduler,
                          .serving = Identity::scheduler_serving,
-                         .port = 10259},
+                         .port = 10259,
+                         .given_flags = node.settings.scheduler_args},
                         Flags(node.settings.scheduler_args, {}));
 }
 

@@ -86,7 +86,7 @@ constexpr UnitRow rows[]{
      .identity = Identity::controller_manager,
      .describe = controller_manager_unit,
      .arguments = {"kube-controller-manager-arg", &Settings::controller_manager_args},
-     // It reads much of its settings only as the leader, which it becomes once its last run's lease of 15 s is over.
+     // It reads much of its settings only as the leader, which it may take a Lease's 15 s to become.
      .steady_after = 20s},
     {.name = "scheduler",
      .wanted = [](const Node& node) { return !node.settings.disable_scheduler; },

@@ -87,6 +87,7 @@ struct NodeRecord {
     bool rotates = false;             // its release can follow a rotation
     bool carries_key = false;         // its client certificates name its key
     bool has_own_encryption = false;  // its apiserver has the user's config, and not our key
+    Strings idle_leases{};            // those whose program this server does not run
     TrustSteps taken_up{};            // its units run with these; an agent has only the authorities'
 
     // The internal addresses come first, and none repeats.
@@ -95,7 +96,7 @@ struct NodeRecord {
 };
 JSON_FIELDS(NodeRecord, name, key, server, etcd, apiserver, addresses, external_addresses, advertise_address, api_port,
             join_port, publish_addresses, settings, relays_peers, etcd_voter, leaving, unaware_of_reset, rotates,
-            carries_key, taken_up, has_own_encryption)
+            carries_key, taken_up, has_own_encryption, idle_leases)
 
 // What every node stores.
 struct Roster {

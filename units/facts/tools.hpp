@@ -12,8 +12,9 @@ struct ToolsConfig {
     std::string kubeconfig{};         // the admin's on a server, and else the kubelet's
     std::string runtime_socket{};     // empty where the node has no kubelet
     std::string containerd_folder{};  // where to look for ctr first
+    std::string search_path{};        // The supervisor's PATH may have components that the user's lacks.
 };
-JSON_FIELDS(ToolsConfig, kubeconfig, runtime_socket, containerd_folder)
+JSON_FIELDS(ToolsConfig, kubeconfig, runtime_socket, containerd_folder, search_path)
 
 inline Result<ToolsConfig> load_tools_config(const Path& run_dir) {
     return with_context("run this as root on a running node",

@@ -35,6 +35,9 @@ int etcd_main(const Strings& arguments);
 // `blackstart certificate check` and `blackstart certificate rotate`
 int certificate_main(const Strings& arguments);
 
+// `blackstart lease take|free -- JOB`
+int lease_main(const Strings& arguments);
+
 // `blackstart helper NAME FILE`
 int helper_main(const Strings& arguments);
 

@@ -61,6 +61,7 @@ constexpr auto subcommands = std::to_array<Subcommand>({
     {"helper", "", helper_main},
     {"snapshot-before-upgrade", "", snapshot_before_upgrade_main},
     {"stop-pods", "", stop_pods_main},
+    {"lease", "", lease_main},
     {"mend", "", mend_main},
 });
 

@@ -73,6 +73,41 @@ Result<> LocalNode::learn(const Registry& heard) {
     return learn(heard.roster());
 }
 
+const RegistryIndex& LocalNode::index() {
+    if (std::exchange(indexed_, registry->head.version) != registry->head.version || !index_) index_.emplace(*registry);
+    return *index_;
+}
+
+const NodeRecord* LocalNode::node_with_key(const std::string& key) {
+    const auto found = registry->nodes.find(index().name_of_key(key));
+    return found != registry->nodes.end() && found->second.key == key ? &found->second : nullptr;
+}
+
+Result<> LocalNode::learn_agents(const Registry& part) {
+    index();
+    bool is_pressing = false;
+    for (const auto& [name, node] : part.nodes) {
+        NodeRecord& known = registry->nodes[name];
+        if (known == node) continue;
+        // addons reads the file, and deletes the Node of a name that was removed and is not there again.
+        for (const auto& entry : registry->removed) is_pressing = is_pressing || entry.second == name;
+        index_->replace(known, node);
+        known = node;
+        ++unstored_agents_;
+    }
+    registry->head = part.head;
+    indexed_ = part.head.version;
+    return is_pressing || unstored_agents_ >= registry->nodes.size() / 16 ? store_agents() : Result<>();
+}
+
+Result<> LocalNode::store_agents() {
+    if (unstored_agents_ == 0 || !registry) return {};
+    TRY(files.put(fact_path<Registry>(paths), encode_stored(*registry), 0600));
+    unstored_agents_ = 0;
+    wake_all();
+    return {};
+}
+
 Result<> LocalNode::learn_of_removal() {
     if (!enrolment) return {};
     Enrolment ended = *enrolment;

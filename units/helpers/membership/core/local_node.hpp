@@ -5,6 +5,7 @@
 #include "units/helpers/membership/core/config.hpp"
 #include "units/helpers/membership/core/kept_files.hpp"
 #include "units/helpers/membership/core/protocol.hpp"
+#include "units/helpers/membership/core/registry_index.hpp"
 #include "units/helpers/membership/core/renewal.hpp"
 #include "units/helpers/membership/core/secrets.hpp"
 #include "units/helpers/membership/core/world.hpp"
@@ -74,6 +75,14 @@ public:
     Result<> learn(const Registry& heard);
     Result<> learn_of_removal();
 
+    // These need a registry. None takes longer for a larger one, but after a change that came by another way.
+    const RegistryIndex& index();
+    const NodeRecord* node_with_key(const std::string& key);
+    // Takes over the head and the nodes of a part of the registry, in which only agents have changed. etcd has them, so
+    // the file may follow later: it is written once a sixteenth of it is new, or by store_agents().
+    Result<> learn_agents(const Registry& part);
+    Result<> store_agents();
+
     // Loads the node key, or makes it. Either of its two copies mends the other.
     enum class IfLost { refuse, replace };  // replace: for a caller that binds the name to the new key
     Result<> establish_key(IfLost if_lost = IfLost::refuse);
@@ -116,6 +125,9 @@ private:
     Failure key_is_lost(const Path& first, const Path& second) const;
 
     std::string fingerprint_, unusable_;
+    std::optional<RegistryIndex> index_;
+    Version indexed_;
+    size_t unstored_agents_ = 0;
 };
 
 // Any change of the node's facts wakes it.

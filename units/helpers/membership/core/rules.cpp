@@ -11,7 +11,6 @@ namespace blackstart::membership {
 namespace {
 
 constexpr size_t most_addresses = 8;
-constexpr size_t most_nodes = 6000;  // past what Kubernetes supports; so many still fit one answer from etcd
 
 bool is_node_name(const std::string& name) {
     return is_host_name(name) && !name.ends_with('.') &&

@@ -20,6 +20,8 @@ Failure refuse(int code, fmt::format_string<Args...> format, Args&&... args) {
     return Failure(Error{fmt::format(format, std::forward<Args>(args)...), code});
 }
 
+constexpr size_t most_nodes = 6000;  // past what Kubernetes supports; so many still fit one answer from etcd
+
 // These are ordered: each allows all that the ones before it do.
 enum class Proof { none, node_certificate, agent_token, server_token };
 

@@ -1,5 +1,6 @@
 #include "units/helpers/membership/etcd/registry_store.hpp"
 
+#include "units/clients/etcd/answer.hpp"
 #include "units/helpers/membership/core/rules.hpp"
 #include "units/helpers/membership/etcd/etcd_data.hpp"
 
@@ -7,6 +8,7 @@ namespace blackstart::membership {
 namespace {
 
 constexpr size_t writes_per_transaction = 100;  // etcd takes 128
+constexpr Duration look_interval = 1s, lone_look_interval = 5s;
 
 }  // namespace
 
@@ -15,6 +17,12 @@ void RegistryStore::commit(Change change, Then<> then, std::string sealed_secret
     if (!absence_.empty()) return then(refuse(refusal::not_now, "{}", absence_));
 
     arrivals_.push_back({std::move(change), std::move(then), std::move(sealed_secrets)});
+    wake();
+}
+
+void RegistryStore::commit_admission(const NodeRecord& node, Change change, Then<> then) {
+    if (node.server || before_etcd() || !absence_.empty()) return commit(std::move(change), std::move(then));
+    arrivals_.push_back({std::move(change), std::move(then), "", node.name, node.key});
     wake();
 }
 
@@ -136,6 +144,10 @@ void RegistryStore::commit_next() {
     absence_.clear();
     absent_since_.reset();
     while (!queue_.empty()) {
+        if (const size_t waiting = queue_.size(); commit_agents()) {
+            if (queue_.size() == waiting) return;
+            continue;
+        }
         const auto next = queue_.front().change(*local_.registry);
         if (!next || *next == *local_.registry) {
             const Then<> then = std::move(queue_.front().then);
@@ -152,7 +164,68 @@ void RegistryStore::commit_next() {
         });
         return;
     }
-    rest(1s);
+    finish_turn();
+}
+
+// Adds what decides on that agent. A server that becomes one changes the roster, and the limit takes a count.
+bool RegistryStore::add_agent(const Pending& pending, Registry& part) {
+    const Registry& whole = *local_.registry;
+    if (pending.agent_key.empty() || whole.nodes.size() + writes_per_transaction >= most_nodes) return false;
+    for (const std::string& name : {pending.agent_name, local_.index().name_of_key(pending.agent_key)}) {
+        const auto known = whole.nodes.find(name);
+        if (known != whole.nodes.end() && known->second.server) return false;
+        if (known != whole.nodes.end()) part.nodes.insert(*known);
+    }
+    if (const auto ban = whole.removed.find(pending.agent_key); ban != whole.removed.end()) part.removed.insert(*ban);
+    return true;
+}
+
+// Either answers the agents at the front of the queue, or begins to write them. Returns false where there are none.
+bool RegistryStore::commit_agents() {
+    Registry before{.head = local_.registry->head};
+    size_t count = 0;
+    while (count < std::min(queue_.size(), writes_per_transaction) && add_agent(queue_[count], before)) ++count;
+    if (count == 0) return false;
+    Registry after = before;
+    std::vector<Result<>> outcomes;
+    for (size_t at = 0; at < count; ++at) {
+        Result<Registry> next = queue_[at].change(after);
+        outcomes.push_back(next.map([](const Registry&) {}));
+        if (next) after = std::move(*next);
+    }
+    if (after != before) {
+        write_agents(before, stamped(after, before));
+        return true;
+    }
+    for (const Result<>& outcome : outcomes) {
+        const Then<> then = std::move(queue_.front().then);
+        queue_.pop_front();
+        then(outcome);
+    }
+    return true;
+}
+
+// What has won needs no reading back. The changes then find nothing left to do.
+void RegistryStore::write_agents(const Registry& before, const Registry& after) {
+    const Json transaction = guarded_transaction(head_bytes_, registry_writes(before, after));
+    etcd_.call("/v3/kv/txn", transaction, [this, after, base = before.head.version](const Result<Json>& answer) {
+        if (!answer) return lose_touch(answer.error().message);
+        if (json_at(*answer, "/succeeded") != true || local_.registry->head.version != base) return read_changes();
+        head_bytes_ = encode_stored(after.head);
+        version_read_ = after.head.version;
+        etcd_revision_read_ = etcd_number_at(*answer, "/header/revision");
+        admitted_at_ = local_.world.now();
+        const Result<> kept = local_.learn_agents(after);
+        kept ? commit_next() : lose_touch(kept.error().message);
+    });
+}
+
+void RegistryStore::finish_turn() {
+    const Result<> kept = local_.world.now() - admitted_at_ >= look_interval ? local_.store_agents() : Result<>();
+    if (!kept) return lose_touch(kept.error().message);
+    // The only server is the only writer, so it looks only to see that etcd is there.
+    const bool is_only_server = local_.roster && local_.roster->servers.size() == 1;
+    rest(is_only_server ? lone_look_interval : look_interval);
 }
 
 // The advice is given only where it can be followed, and not while an ordinary boot or election is under way.

@@ -20,6 +20,10 @@ public:
     // `sealed_secrets` replace etcd's copy in the same transaction.
     void commit(Change change, Then<> then, std::string sealed_secrets = {});
 
+    // The same, for a change that admits this node. For an agent it is shown only the part of the registry that
+    // decides, and shares a transaction with others, so that its cost does not grow with the cluster.
+    void commit_admission(const NodeRecord& node, Change change, Then<> then);
+
     // Succeeds once the copy is no older than this call.
     void catch_up(Then<> then);
 
@@ -30,6 +34,7 @@ private:
         Change change;
         Then<> then;
         std::string sealed_secrets;
+        std::string agent_name{}, agent_key{};  // where it only admits an agent
     };
 
     void step() override;
@@ -45,6 +50,10 @@ private:
     void seed();
     void write_seed(std::vector<Json> writes);
     void commit_next();
+    bool add_agent(const Pending& pending, Registry& part);
+    bool commit_agents();
+    void write_agents(const Registry& before, const Registry& after);
+    void finish_turn();
     void lose_touch(const std::string& reason);
     std::string quorum_advice();
 
@@ -53,6 +62,7 @@ private:
     std::string head_bytes_;
     Version version_read_;
     int64_t etcd_revision_read_ = 0;
+    Instant admitted_at_{};
     std::optional<Instant> absent_since_;
     std::string absence_ = "etcd has not answered yet";  // empty while in touch
 };

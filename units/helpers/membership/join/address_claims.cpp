@@ -41,14 +41,11 @@ void check_claims(LocalNode& local, const NodeRecord& claimant, const std::optio
     Strings claimed = claimant.server ? Strings{} : claimant.all_addresses();
     // Another node may be this one's router, and so have its external address.
     if (source && !contains(claimant.addresses, source->text())) std::erase(claimed, source->text());
-    for (const auto& [name, node] : local.registry->nodes) {
-        for (const std::string& address : node.addresses) {
-            const auto is_it = [&](const std::string& text) {
-                return IpAddress::parse(text).value_or(IpAddress{}).text() == address;
-            };
-            if (name != claimant.name && holders.size() < 4 && std::any_of(claimed.begin(), claimed.end(), is_it) &&
-                is_near(source, address, local.world.host_addresses()))
-                holders.push_back({name, address});
+    for (const IpAddress& address : parse_each<IpAddress>(claimed)) {
+        for (const std::string& name : local.index().names_at(address.text())) {
+            if (name != claimant.name && holders.size() < 4 &&
+                is_near(source, address.text(), local.world.host_addresses()))
+                holders.push_back({name, address.text()});
         }
     }
     ask_holders(local, holders, then);

@@ -16,13 +16,6 @@ Result<Request> request_body(const io::HttpRequest& request) {
     return body;
 }
 
-// The name in a certificate proves nothing, but spares each poll a search of the registry.
-const NodeRecord* find_caller(const Registry& registry, const certs::Certificate& certificate, const std::string& key) {
-    const std::string claimed = certificate.subject().common_name;
-    const auto named = registry.nodes.find(claimed.substr(claimed.rfind(':') + 1));
-    return named != registry.nodes.end() && named->second.key == key ? &named->second : find_by_key(registry, key);
-}
-
 }  // namespace
 
 void JoinService::handle(const io::HttpRequest& request, const Caller& caller, const Respond& respond) {
@@ -48,7 +41,7 @@ Result<> JoinService::check_standing() const {
 Result<NodeRecord> JoinService::node_of(const Caller& caller) const {
     TRY(check_standing());
     const Visitor visitor = TRY(identify(caller, false));
-    const NodeRecord* node = find_caller(*local_.registry, *caller.certificate, visitor.key);
+    const NodeRecord* node = local_.node_with_key(visitor.key);
     if (!node) return refuse(refusal::not_now, "this server has not heard of this node yet");
     return *node;
 }
@@ -107,7 +100,7 @@ Result<JoinService::Visitor> JoinService::identify(const Caller& caller, bool en
     Visitor visitor{.key = public_key->fingerprint(), .token = caller.token, .address = caller.address};
     if (local_.is_removed(visitor.key)) return refuse(refusal::removed, "this node was removed");
 
-    const NodeRecord* known = find_caller(*local_.registry, *caller.certificate, visitor.key);
+    const NodeRecord* known = local_.node_with_key(visitor.key);
     // A server that was off when a node joined knows it by this alone. Dates do not matter: the key is the identity.
     // A removed server could have signed it. That matters once its token is void, until the authorities are too.
     const Exposure& exposed = local_.registry->head.exposed;
@@ -163,7 +156,7 @@ void JoinService::record(const EnrolRequest& request, const Visitor& visitor, Pr
             return refuse(refusal::not_now, "this server is still taking up the cluster's new keys");
         return admit(registry, node, proof);
     };
-    store_.commit(change, [=, this](const Result<>& recorded) {
+    store_.commit_admission(request.node, change, [=, this](const Result<>& recorded) {
         enrolling_.erase(visitor.key);
         std::string unrecorded;
         if (!recorded) {

@@ -105,7 +105,7 @@ Json FakeEtcd::transact(const Json& body) {
         }
         keys.erase(bytes_at(write, "/request_delete_range/key"));
     }
-    return {{"succeeded", true}};
+    return {{"succeeded", true}, {"header", {{"revision", std::to_string(revision_)}}}};
 }
 
 }  // namespace blackstart::membership
