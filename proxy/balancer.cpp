@@ -134,6 +134,12 @@ bool Balancer::all_fail() const {
     });
 }
 
+bool Balancer::any_answers() const {
+    return std::any_of(targets_.begin(), targets_.end(), [](const auto& entry) {
+        return entry.second.health.passing() || entry.second.health.condition() == Condition::unwell;
+    });
+}
+
 bool Balancer::any_serves() const {
     return std::any_of(targets_.begin(), targets_.end(),
                        [](const auto& entry) { return entry.second.health.serves(); });

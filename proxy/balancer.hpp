@@ -68,6 +68,7 @@ public:
     const std::map<TargetId, Target>& targets() const { return targets_; }
     const Target* find(TargetId id) const;
     bool passes(TargetId id) const;
+    bool any_answers() const;
     bool any_serves() const;  // counts one that is only slow too
     bool any_passes() const { return serving_rank().has_value(); }
     bool all_fail() const;

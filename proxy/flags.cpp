@@ -13,7 +13,7 @@ struct Words {
     std::string listen{}, backends_file{}, check = "tcp", authority{}, certificate{}, key{}, server_name{};
     std::string report_socket{}, status_socket{}, noun = "backend";
     Strings backends{};
-    std::string stand_in{}, served_marker{};
+    std::string stand_in{}, served_marker{}, answered_marker{};
     uint16_t stand_in_port = 0;
 };
 
@@ -40,6 +40,7 @@ void declare(CLI::App& app, Words& words) {
     stand_in->needs("--stand-in-port");
     flag("--served-marker", words.served_marker, "FILE",
          "Made once a backend has passed, or the stand-in has taken over");
+    flag("--answered-marker", words.answered_marker, "FILE", "Made once a backend has answered a check, even wrongly");
     flag("--noun", words.noun, "WORD", "What messages call a backend");
 }
 
@@ -83,7 +84,8 @@ Result<Flags> flags_from(const Words& words) {
                              .noun = printable(words.noun),
                              .stand_in_port = words.stand_in_port,
                              .stand_in = words.stand_in,
-                             .served_marker = words.served_marker},
+                             .served_marker = words.served_marker,
+                             .answered_marker = words.answered_marker},
                  .report_socket = words.report_socket,
                  .status_socket = words.status_socket};
 }

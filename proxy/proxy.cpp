@@ -96,6 +96,8 @@ void Proxy::follow_stand_in() {
     const bool takes_over = stand_in_exists_ && balancer_.all_fail();
     const bool took_over = !std::exchange(shared_.stand_in, takes_over ? options_.stand_in : Path()).empty();
     if (takes_over && !took_over) each_connection(&Connection::turn_to_stand_in);
+    if (!answer_marked_ && !options_.answered_marker.empty() && balancer_.any_answers())
+        answer_marked_ = write_file(options_.answered_marker, "").has_value();
     if (marked_ || options_.served_marker.empty() || !(takes_over || balancer_.any_passes())) return;
     marked_ = write_file(options_.served_marker, "").has_value();
 }

@@ -30,7 +30,8 @@ struct Options {
     // The clients of this second port are relayed to the socket `stand_in`, while that exists and every backend fails.
     uint16_t stand_in_port = 0;
     Path stand_in{};
-    Path served_marker{};  // made once a backend has passed, or the stand-in has taken over
+    Path served_marker{};    // made once a backend has passed, or the stand-in has taken over
+    Path answered_marker{};  // made once a backend has answered, if only that it is not ready
 };
 
 // The balancer on real sockets: it carries out the actions, and brings back the events.
@@ -77,7 +78,7 @@ private:
     uint64_t admitted_ = 0;
     std::optional<ListFile> list_file_;
     std::optional<io::FolderWatch> stand_in_watch_;
-    bool stand_in_exists_ = false, marked_ = false;
+    bool stand_in_exists_ = false, marked_ = false, answer_marked_ = false;
     std::optional<io::Listener> listener_, stand_in_listener_;
 };
 

@@ -131,6 +131,7 @@ struct Unit {
     int stop_signal = SIGTERM;
     Duration stop_timeout = 10s;
     int oom_score = 0;                      // its oom_score_adj, from its next start
+    Duration timer_slack{};                 // how late the kernel may wake it, once its start is over
     Strings before_start{};                 // a command run to its end before each start; only exit_refusal stops that
     bool preparation_must_succeed = false;  // any failure of before_start is a refusal
     Strings before_host_shutdown{};         // a command run at its turn to stop, running or not, if the host goes down

@@ -6,6 +6,7 @@
 
 #include "supervisor/base/log.hpp"
 #include "supervisor/engine/digest.hpp"
+#include "supervisor/process/timer_slack.hpp"
 #include "supervisor/runtime/generated_files.hpp"
 
 namespace blackstart {
@@ -271,6 +272,16 @@ void Executor::listen_for_news(const Path& folder) {
         settle();
     };
     report_folders_.try_emplace(folder, reaper_.loop(), folder, ask_reporters, io::FolderWatch::Change::touch);
+}
+
+void Executor::slacken_timers(const std::vector<UnitStatus>& rows) {
+    constexpr Duration end_of_start = 20s;  // A start is full of short sleeps, and would take twice as long.
+    for (const UnitStatus& row : rows) {
+        const Unit* unit = engine_.unit(row.name);
+        if (!unit || unit->timer_slack == 0ms || row.state != State::running || row.uptime < end_of_start) continue;
+        if (std::exchange(tracked_[row.name].slackened, row.pid) != row.pid)
+            set_timer_slack(row.pid, unit->timer_slack);
+    }
 }
 
 void Executor::cancel_probes() {

@@ -38,6 +38,8 @@ public:
     void drop_departed();                 // drops all that is kept of units that the engine has forgotten
     void drop_idle_records();             // at the end of a shutdown
 
+    void slacken_timers(const std::vector<UnitStatus>& rows);  // Call it now and then.
+
     // Fails where the next supervisor would miss a process.
     Result<> check_adoptable();
 
@@ -55,6 +57,7 @@ private:
         PortWatch ports{};
         uint64_t start_ticks = 0;
         std::string binary{};
+        pid_t slackened = 0;
         std::string preparation_failure{};  // the last, so that a crash loop does not repeat it
     };
 

@@ -216,7 +216,9 @@ void Supervisor::keep_house() {
     if (const auto flushed = records_.flush(); flushed || flushed.error().code != EBUSY)
         std::ignore = server_->listen();
     if (unwritten_files_) write_live_files();
-    chronicle_.observe(rows(), wall_now(), monotonic_now());
+    const std::vector<UnitStatus> present = rows();
+    executor_.slacken_timers(present);
+    chronicle_.observe(present, wall_now(), monotonic_now());
     // The file may by now be that of another disk.
     if (!starting_over_ && !planner_.outdated()) chronicle_.save_when_due(monotonic_now());
     rotate_log(main_log_, mebibyte);

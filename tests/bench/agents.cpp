@@ -1,7 +1,8 @@
-// Usage: bench_agents COUNT, as root on a server.
+// Usage: bench_agents [--enrol] COUNT, as root on a server.
 // Adds that many agents to the server's registry, each with a key of its own, and has them follow the roster on
 // loopback. SIGUSR1 changes the roster in etcd, as another server would. Prints "SECONDS WHAT" for each change, and
-// each time that the last agent has connected or heard.
+// each time that the last agent has connected or heard. With --enrol, the agents only join, with the token, and a line
+// is printed at the start and after each thousand.
 #include <csignal>
 #include <cstdio>
 #include <deque>
@@ -133,6 +134,45 @@ Registry with_another_server(Registry registry) {
     return registry;
 }
 
+Result<JoinCall> application_of(size_t number, const ClusterSecrets& secrets, const TokenKeys& token) {
+    const auto key = TRY(certs::PrivateKey::generate());
+    EnrolRequest request{.node = {.name = fmt::format("agent{}", number),
+                                  .addresses = {fmt::format("198.18.{}.{}", number / 256, number % 256)}}};
+    for (const Identity identity : agent_identities())
+        request.public_keys[std::string(name_of(identity))] = key.public_key().pem();
+    return JoinCall{.path = enrol_path,
+                    .body = request,
+                    .authority = secrets.pem_of(Authority::server).certificate,
+                    .certificate = TRY(certs::self_signed("blackstart:applicant", key)).pem(),
+                    .key = key.pem(),
+                    .token = token};
+}
+
+Result<> enrol(size_t count) {
+    constexpr size_t at_once = 8;
+    const Paths paths{.data = "/var/lib/blackstart"};
+    const auto secrets = TRY(load_fact<ClusterSecrets>(paths));
+    io::Loop loop;
+    LiveWorld world(loop, paths);
+    const TokenKeys token = TRY(world.keys_of(secrets.agent_secret));
+    size_t begun = 0, done = 0;
+    Result<> outcome;
+    std::function<void()> begin_next = [&] {
+        if (begun == count) return;
+        world.call_server({"127.0.0.1", default_join_port}, application_of(begun++, secrets, token).value(),
+                          [&](const Result<io::HttpResponse>& response) {
+                              if (const auto answer = response.and_then(read_answer); !answer)
+                                  outcome = Failure(answer.error());
+                              if (++done % 1000 == 0) tell("enrolled");
+                              done == count || !outcome ? loop.stop() : begin_next();
+                          });
+    };
+    tell("begun");
+    for (size_t turn = 0; turn < at_once; ++turn) begin_next();
+    loop.run();
+    return outcome;
+}
+
 Result<> simulate(size_t count) {
     const Paths paths{.data = "/var/lib/blackstart"};
     const auto secrets = TRY(load_fact<ClusterSecrets>(paths));
@@ -171,8 +211,10 @@ Result<> simulate(size_t count) {
 
 int main(int count, char** words) {
     using namespace blackstart;
-    const auto agents = count == 2 ? parse_integer<size_t>(words[1]) : std::nullopt;
-    const Result<> outcome = agents ? membership::simulate(*agents) : fail("usage: bench_agents COUNT");
+    const bool enrols = count == 3 && std::string_view(words[1]) == "--enrol";
+    const auto agents = count == 2 || enrols ? parse_integer<size_t>(words[count - 1]) : std::nullopt;
+    const Result<> outcome = agents ? (enrols ? membership::enrol : membership::simulate)(*agents)
+                                    : fail("usage: bench_agents [--enrol] COUNT");
     if (!outcome) fmt::print(stderr, "{}\n", outcome.error().message);
     return outcome ? 0 : 1;
 }

@@ -1,19 +1,15 @@
-"""How long a node is down. BENCH_BASELINE names a folder with another `blackstart`, which is timed in turn."""
+"""How long a node is down."""
 
 from __future__ import annotations
 
-import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from statistics import median
-from unittest.mock import patch
 
+from baseline import ROUNDS, compare
 from cluster import STATIC_POD, Cluster, Node, boot, web_pod
-from figures import OURS, Table
+from figures import Table
 from lab import wait_for
 
-ROUNDS = int(os.environ.get("BENCH_ROUNDS", 3))
 POLLING = 0.2  # what the looks of this file blur, in seconds
 # Each with the most that it may take, as a multiple of the baseline's time.
 MEASURES = {"First boot to node Ready": 1.0, "Power on to API ready": 1.0,
@@ -64,20 +60,10 @@ def _failover(cluster: Cluster) -> float:
 
 
 def boots(table: Table) -> None:
-    paths = {OURS: os.environ["BLACKSTART_PATH"]}
-    if baseline := os.environ.get("BENCH_BASELINE"):
-        paths["baseline"] = f"{baseline}:{paths[OURS]}"
-    samples: dict[str, dict[str, list[float]]] = {measure: defaultdict(list) for measure in MEASURES}
-    for turn in range(ROUNDS):
-        for side, path in paths.items():
-            with patch.dict(os.environ, BLACKSTART_PATH=path):
-                with Cluster() as cluster:
-                    # The kubelet retries every 7 s: vary the outage, or one lucky phase decides.
-                    times = list(_boots(cluster, 30 + 7.2 * turn / ROUNDS))
-                with Cluster() as cluster:
-                    times.append(_failover(cluster))
-            for measure, seconds in zip(MEASURES, times):
-                samples[measure][side].append(seconds)
-    for measure, ratio in MEASURES.items():
-        limit = ratio * median(samples[measure]["baseline"]) + POLLING if baseline else None
-        table.compare(f"{measure}, s", samples[measure], at_most=limit)
+    def measure(turn: int) -> Iterator[float]:
+        with Cluster() as cluster:
+            # The kubelet retries every 7 s: vary the outage, or one lucky phase decides.
+            yield from _boots(cluster, 30 + 7.2 * turn / ROUNDS)
+        with Cluster() as cluster:
+            yield _failover(cluster)
+    compare(table, {f"{name}, s": ratio for name, ratio in MEASURES.items()}, measure, POLLING)

@@ -62,3 +62,19 @@ def join_service(table: Table) -> None:
     table.add(f"{AGENTS:,} agents: all are back after its restart, s", back, at_most=30)
     table.add(f"{AGENTS:,} agents: the service's PSS, MiB", memory, at_most=150)
     table.add(f"{AGENTS:,} agents: its CPU while nothing changes, % of a core", [idle])
+
+
+def enrolment(table: Table) -> None:
+    with Cluster() as cluster:
+        server = cluster.etcd_node("server").boot()
+        server.wait_units("etcd", "membership")
+        spent = cpu_seconds(_membership(server))
+        moments = [float(line.split()[0])
+                   for line in server.host.must(PROGRAM, "--enrol", AGENTS, seconds=1800).splitlines()]
+        spent = cpu_seconds(_membership(server)) - spent
+        assert len(server.host.must("blackstart", "node", "list").splitlines()) == AGENTS + 2
+    thousands = [later - earlier for earlier, later in zip(moments, moments[1:])]
+    table.add(f"{AGENTS:,} agents: all enrol, s", [moments[-1] - moments[0]])
+    table.add("The first thousand, s", thousands[:1])
+    table.add("The last thousand, s", thousands[-1:], at_most=1.25 * thousands[0])
+    table.add("The service's CPU for each, ms", [1000 * spent / AGENTS])

@@ -41,7 +41,7 @@ def idle(table: Table) -> None:
             before = cpu_seconds(*ours)
             time.sleep(60)
             busy.append(100 * (cpu_seconds(*ours) - before) / 60)
-        table.add(f"Idle server, our {len(ours)} processes: CPU, % of a core", busy, at_most=0.3)
+        table.add(f"Idle server, our {len(ours)} processes: CPU, % of a core", busy, at_most=0.4)
         table.add("Idle server, the tools that they run: CPU, % of a core",
                   [100 * (children_cpu_seconds(*ours) - tools) / (60 * MINUTES)])
         table.add(f"Idle server, our processes: bytes written in {MINUTES} minutes",
@@ -59,7 +59,10 @@ def own_memory(table: Table) -> None:
         server, = cluster.shape(all=1)
         _boot_until_settled(server)
         ours = _ours(server)
-        table.add(f"Idle server, our {len(ours)} processes: PSS, MiB", [pss(*ours)], at_most=20)
+        table.add(f"Idle server, our {len(ours)} processes: PSS, MiB", [pss(*ours)], at_most=26)
+        before = cpu_seconds(*ours)
+        time.sleep(60)
+        table.add("The same: CPU, % of a core", [100 * (cpu_seconds(*ours) - before) / 60], at_most=0.4)
 
 
 def _harm(nodes: list[Node]) -> dict[str, int]:

@@ -188,8 +188,11 @@ Unit apiserver_unit(const Node& node) {
                                      .key = admin.key}),
               .stop_timeout = 5s,
               .install_advice = kubernetes_advice("kube-apiserver")};
-    // This is longer than its own check of etcd, so that its answer is heard.
-    if (unit.probe) unit.probe->timeout = slow_disk_patience + 2s;
+    if (unit.probe) {
+        unit.probe->timeout =
+            slow_disk_patience + 2s;  // longer than its own check of etcd, so that its answer is heard
+        unit.probe->interval = 5s;
+    }
     if (node.facts.trust.encryption > 0) unit.revision += fmt::format(" key {}", node.facts.trust.encryption);
     guard_upgrades(node, unit);
     return unit;

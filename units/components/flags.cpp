@@ -74,7 +74,7 @@ std::optional<Probe> health_probe(HttpProbe check) {
     // TLS handshakes would be half of an idle supervisor's work. CoreDNS must get a new connection each time: after a
     // reload, it answers "Shutting down" on an old one.
     if (check.tls) check.connection_lifetime = 2min;
-    return Probe{.check = std::move(check), .timeout = 5s};
+    return Probe{.check = std::move(check), .timeout = 5s, .interval = 10s};
 }
 
 std::string kubernetes_advice(std::string_view program) {

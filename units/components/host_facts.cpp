@@ -187,7 +187,8 @@ HostFacts observe_host(const Settings& settings) {
         .pod_resolv_conf = first_usable_in_pods({usual, behind_stub}),
         .http_proxy = proxy_variable("HTTP_PROXY"),
         .https_proxy = proxy_variable("HTTPS_PROXY"),
-        .no_proxy = proxy_variable("NO_PROXY")};
+        .no_proxy = proxy_variable("NO_PROXY"),
+        .gogc = current_environment()["GOGC"]};
 }
 
 }  // namespace blackstart

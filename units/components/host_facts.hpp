@@ -46,6 +46,7 @@ struct HostFacts {
     std::vector<NameServer> name_servers{};  // where the host sends its queries
     std::string pod_resolv_conf{};           // the text; empty where no file names a server that a pod can reach
     std::string http_proxy{}, https_proxy{}, no_proxy{};
+    std::string gogc{};  // the variable of that name
 
     bool operator==(const HostFacts&) const = default;
 };

@@ -32,7 +32,9 @@ Unit kube_proxy_unit(const Node& node) {
     if (flags.value("proxy-mode") != "nftables" && node.host.missing_programs.contains("iptables")) {
         needs.push_back(missing_fact("the program iptables", "", "install the package iptables"));
     }
-    if (!node.facts.alone || !node.settings.may_run_alone()) needs.push_back(ready("proxy"));
+    // An apiserver serves Services over a second before it calls itself ready.
+    const bool is_api_coming = node.facts.api_answered && !node.facts.api_served;
+    if (!is_api_coming && (!node.facts.alone || !node.settings.may_run_alone())) needs.push_back(ready("proxy"));
     for (Need& need : node.needs_node_kubeconfig()) needs.push_back(std::move(need));
     if (node.cluster.flannel_backend != PodNetworkBackend::none) {
         needs.push_back(file(network::guard_marker(node.paths), "network"));

@@ -14,6 +14,8 @@ Unit unit_of(const UnitRow& row, const Node& node) {
     Unit unit = row.describe ? row.describe(node) : node.helper(std::string(row.name), Json::object());
     // Killing one of these frees little, and takes the site's API or its pods with it.
     if (row.essential || unit.is_helper) unit.oom_score = oom_score_of_essential_unit;
+    unit.timer_slack = row.timer_slack;
+    if (row.has_tight_heap) unit.environment["GOGC"] = node.host.gogc.empty() ? "50" : node.host.gogc;
     // A restore replaces the API's objects, which a client that holds a cache would never notice.
     const auto& roster = node.facts.roster;
     if (roster && roster->version.follows_reset() && (row.identity || row.restarts_after_restore)) {

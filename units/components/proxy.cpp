@@ -57,6 +57,8 @@ Unit proxy_unit(const Node& node) {
                                      .identity = Identity::network});
     if (node.settings.disable_agent) return unit;
     unit.command.insert(unit.command.end(), {"--served-marker", node.paths.api_served_marker()});
+    if (node.settings.runs_apiserver())
+        unit.command.insert(unit.command.end(), {"--answered-marker", node.paths.api_answered_marker()});
     if (!node.settings.may_run_alone()) return unit;
     unit.command.insert(unit.command.end(),
                         {"--stand-in", node.paths.stand_in_socket(), "--stand-in-port", std::to_string(stand_in_port)});

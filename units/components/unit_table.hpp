@@ -44,7 +44,12 @@ struct UnitRow {
     bool essential = false;               // The OOM killer spares it, as it does our helpers.
     bool has_known_faults = false;        // `why` names the known faults of its version
     bool runs_without_data = false;       // it runs even while the data disk is missing
-    Duration steady_after{};              // A changed unit has proven itself only after that long.
+    // Most of what an idle Go program costs is being woken, by its many small timers and by its runtime after each. No
+    // request to the API waits for these units, and no pod inherits from them.
+    Duration timer_slack{};
+    // It collects garbage twice as often, which takes a quarter off a large heap.
+    bool has_tight_heap = false;
+    Duration steady_after{};  // A changed unit has proven itself only after that long.
 
     bool stops_at_removal() const { return plane == Plane::control || name == "kubelet"; }
     bool is_wanted(const Node& node) const {

@@ -34,6 +34,7 @@ Facts load_facts(const Paths& paths, const Facts& before) {
                 .clearance = present_clearance(paths),
                 .alone = path_exists(paths.alone_status()),
                 .api_served = before.api_served || path_exists(paths.api_served_marker()),
+                .api_answered = path_exists(paths.api_answered_marker()),
                 .ingress = ingress ? std::optional(*ingress) : std::nullopt,
                 .custom_dns = load_fact<CustomDns>(paths).value_or(CustomDns{}),
                 .kubelet = load_fact<KubeletPort>(paths).value_or(before.kubelet),

@@ -123,6 +123,7 @@ struct Facts {
     std::optional<Clearance> clearance{};  // only one that is about the data which etcd has now
     bool alone = false;                    // The node runs on stored state.
     bool api_served = false;               // An apiserver or the stand-in has been there in this boot.
+    bool api_answered = false;  // This server's proxy has had an answer in this boot, if only that it is not ready.
     std::optional<IngressUse> ingress{};
     CustomDns custom_dns{};
     KubeletPort kubelet{};

@@ -117,7 +117,7 @@ private:
         } else if (action.kind == Action::Kind::probe) {
             deeds.push_back({now, "probe " + name});
             engine.probed(name, acts.probe, now);
-        } else if (action.kind == Action::Kind::run_hook) {
+        } else if (action.kind == Action::Kind::run_hook || action.kind == Action::Kind::clean_up) {
             deeds.push_back({now, "hook " + name});
             if (!acts.hook_hangs) engine.hook_finished(name);
         }
