@@ -7,7 +7,7 @@ namespace blackstart::proxy {
 namespace {
 
 constexpr Duration check_patience = 3s;
-constexpr Duration slow_patience = 7s;  // after that; a read on a slow disk may take so long
+constexpr Duration slow_patience = 12s;  // after that; a read on a slow disk may take so long
 constexpr Duration grace = 10s, grace_step = 1s;
 
 Condition condition_after(const Result<>& outcome) {
@@ -62,7 +62,7 @@ bool Health::outlasts_grace(bool another_passes, Instant now) {
     // A longer gap was a pause of ours, in which the backend had no chance to pass.
     grace_used_ = grace_counted_at_ ? grace_used_ + std::min(now - *grace_counted_at_, 2 * grace_step) : 0ms;
     grace_counted_at_ = now;
-    return grace_used_ >= grace;
+    return grace_used_ >= grace && !is_slow_;
 }
 
 Instant Health::next_grace_count() const {

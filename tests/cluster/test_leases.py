@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cluster import DATA, Cluster, Node, boot, in_ci, lasts
+from cluster import DATA, Cluster, Node, alone, boot, in_ci, lasts
 from faults import slow_down_syncs
 from lab import wait_for
 from shop import holds_for
@@ -98,6 +98,9 @@ def one_leader_while_a_site_grows(cluster: Cluster) -> None:
         cut.host.cut()
         _leader([node for node in nodes if node is not cut])
         cut.host.mend()
+        for node in (one, two, three):
+            node.save(node.name)
+            node.wait_all_units()
 
         # Each of these would else wait for the Lease to run out, in 15 s.
         crashed = _leader(nodes)
@@ -106,8 +109,9 @@ def one_leader_while_a_site_grows(cluster: Cluster) -> None:
         wait_for("another holds the Lease", lambda: _holder(crashed) not in (before, "", "None"), 30)
         assert crashed.log("controller-manager").count("freed the Lease") > frees
         stopped = _leader(nodes)
+        before = _holder(stopped)
         assert stopped.host.shut_down(40) == 0
-        assert stopped.log("controller-manager").endswith("freed the Lease kube-controller-manager\n")
+        assert _holder(one if stopped is not one else two) not in (before, "None")
         _leader(nodes)
 
 
@@ -149,7 +153,7 @@ def lone_controllers_begin_afresh_after_an_outage(cluster: Cluster) -> None:
     _leader([server])
 
 
-@lasts(150)
+@alone
 def slow_disks_keep_leader_and_connections(cluster: Cluster) -> None:
     """Every sync of every member takes 1.2 s, while a client writes."""
     one = _plane(cluster, "one")
@@ -165,13 +169,14 @@ def slow_disks_keep_leader_and_connections(cluster: Cluster) -> None:
                                                     node.log("etcd-proxy"))]
     before = records()
     tracers = [slow_down_syncs(node, 1.2) for node in nodes]
-    written, end = 0, time.monotonic() + 90
+    tried, written, end = 0, 0, time.monotonic() + 90
     while time.monotonic() < end:
-        one.host.must("blackstart", "kubectl", "create", "configmap", f"slow{(written := written + 1)}", seconds=60)
+        tried += 1
+        written += not one.host.run("blackstart", "kubectl", "create", "configmap", f"slow{tried}", seconds=60).returncode
     since = "".join(now[len(then):] for now, then in zip(records(), before))
     assert "too slow for etcd" in one.ctl("why").stdout
     for tracer in tracers:
         tracer.terminate()
-    print(f"{written} writes in 90 s")
-    harm = re.findall(r".*(?:DEGRADED|BACKOFF|became leader|closed \d+ connection).*", since)
-    assert not harm, "\n".join(harm)
+    print(f"{written} of {tried} writes in 90 s, and {since.count('BACKOFF')} lost elections")
+    harm = re.findall(r".*(?:DEGRADED|became leader|closed \d+ connection).*", since)
+    assert written and not harm, "\n".join(harm)

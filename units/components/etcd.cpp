@@ -49,7 +49,7 @@ Flags etcd_flags(const Node& node, const EtcdSeat& seat) {
          {"log-outputs", "stderr"}});
     // A write is safe once it is in the log, which is always synced. The database only follows, and a commit to it
     // costs several times as much of the disk.
-    flags.add({{"backend-batch-interval", "10s"}, {"backend-batch-limit", "256"}});
+    flags.add({{"backend-batch-interval", "30s"}, {"backend-batch-limit", "256"}});
     flags.add(raft_timing(node));
     const KeyPairFiles serving = node.paths.identity(Identity::etcd_serving);
     for (const std::string side : {"", "peer-"}) {

@@ -47,8 +47,8 @@ private:
 // A wildcard becomes the loopback address.
 Endpoint reachable_locally(Endpoint listener);
 
-// A read of etcd waits for the syncs ahead of it, which on a slow disk are five or so of over a second each.
-constexpr Duration slow_disk_patience = 10s;
+// A read of etcd waits for the syncs ahead of it, which on a slow disk may be ten, of over a second each.
+constexpr Duration slow_disk_patience = 15s;
 
 // There is no probe where the user has turned the listener off.
 std::optional<Probe> health_probe(HttpProbe check);

@@ -15,7 +15,7 @@ namespace blackstart::membership {
 namespace {
 
 constexpr Duration handshake_deadline = 10s;
-constexpr Duration etcd_deadline = 10s;  // On a slow disk, a read may wait for half of that.
+constexpr Duration etcd_deadline = 10s;  // On a slow disk, a read may wait for most of that.
 
 // A running server renews its certificate, so the fault is in one of the two clocks.
 Error with_own_date(Error error) {
