@@ -18,6 +18,7 @@ void to_json(Json& json, const UnitStatus& row) {
     if (!row.causes.empty()) json["causes"] = row.causes;
     if (!row.advice.empty()) json["advice"] = row.advice;
     if (row.changing) json["changing"] = true;
+    if (row.has_file) json["has_file"] = true;
     if (!row.findings.empty()) json["findings"] = row.findings;
 }
 
@@ -31,6 +32,7 @@ void from_json(const Json& json, UnitStatus& row) {
            .causes = json.value("causes", Strings{}),
            .advice = json.value("advice", Strings{}),
            .changing = json.value("changing", false),
+           .has_file = json.value("has_file", false),
            .findings = json.value("findings", Findings{})};
 }
 

@@ -134,6 +134,8 @@ void Engine::start(const std::string& name) {
 void Engine::stop(const std::string& name) {
     Entry* entry = touch(name);
     if (!entry) return;
+    // What a crash has left behind would else stay for as long as the unit is stopped.
+    if (!entry->process && !entry->stopped_by_hand) clean_up_after(*entry);
     entry->stopped_by_hand = true;
     entry->restarting = false;
     wishes_changed_ = true;

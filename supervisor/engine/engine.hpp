@@ -164,6 +164,7 @@ private:
     void release_earlier(const Entry& entry);
     void step_hook(Entry& entry, Instant now);
     void end_hook(Entry& entry);
+    void clean_up_after(Entry& entry);
     void step_going_down(Entry& entry, Instant now);
     void begin_stop(Entry& entry, std::string reason, Instant now);
     void step_stopping(Entry& entry, Instant now);

@@ -203,11 +203,7 @@ void Engine::exited(const std::string& name, const Exit& exit, Instant now) {
     entry->prepared = was_preparing && !asked_to && entry->process->replace_reason.empty();
     if (phase != StopPhase::abandoned) --processes_;
     entry->process.reset();
-    if (going_down(*entry) && !entry->restarting && !entry->unit.after_stop.empty() && entry->hook == Hook::none) {
-        entry->hook = Hook::due;
-        entry->cleans_up = true;
-        ++hooks_;
-    }
+    if (going_down(*entry) && !entry->restarting) clean_up_after(*entry);
     release_earlier(*entry);
     if (going_down(*entry) && !entry->unit.held) return change(*entry, State::stopped, stop_reason(*entry), now);
     if (entry->prepared && (!exit.refusal.empty() || (!exit.success && entry->unit.preparation_must_succeed))) {

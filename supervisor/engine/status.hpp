@@ -30,6 +30,7 @@ struct UnitStatus {
     Strings causes{};  // units that it needs, or that provide what it lacks
     Strings advice{};
     bool changing = false;  // what was asked of it is still under way
+    bool has_file = false;  // an operator's unit, whose reason may quote a secret that only this node can withhold
     Findings findings{};
 };
 

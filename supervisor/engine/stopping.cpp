@@ -59,6 +59,13 @@ void Engine::release_earlier(const Entry& entry) {
     }
 }
 
+void Engine::clean_up_after(Entry& entry) {
+    if (entry.unit.after_stop.empty() || entry.hook != Hook::none) return;
+    entry.hook = Hook::due;
+    entry.cleans_up = true;
+    ++hooks_;
+}
+
 void Engine::step_hook(Entry& entry, Instant now) {
     if (entry.hook == Hook::due) entry.hook_ends = shutdown_mark(hooks_end).value_or(Instant::max());
     if (now >= entry.hook_ends) return end_hook(entry);

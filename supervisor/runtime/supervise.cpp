@@ -155,7 +155,8 @@ void Supervisor::replan() {
     if (!starting_over_) trials_.mend();
     std::vector<Notice> setbacks = trials_.notices();
     if (!refused_reload_.empty()) setbacks.push_back({"settings", refused_reload_});
-    Plan plan = combine_plans(std::move(built_in), unit_files_in_force(), setbacks);
+    Plan plan = combine_plans(std::move(built_in), with_put_back(unit_files_, [](const std::string&) { return true; }),
+                              setbacks);
     for (const Notice& notice : plan.notices) {
         const bool known = std::find(plan_.notices.begin(), plan_.notices.end(), notice) != plan_.notices.end();
         if (!known) log::warning("{}: {}", notice.name, notice.reason);
@@ -258,6 +259,7 @@ void Supervisor::on_settled() {
 
 std::vector<UnitStatus> Supervisor::rows() const {
     std::vector<UnitStatus> all = engine_.status(monotonic_now());
+    for (UnitStatus& row : all) row.has_file = unit_files_.sources.contains(row.name);
     const auto add = [&](const Notice& notice) {
         all.push_back({.name = notice.name, .state = State::degraded, .reason = notice.reason});
     };

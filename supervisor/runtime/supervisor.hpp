@@ -34,6 +34,7 @@ private:
         bool reloads = true;  // It takes up the settings too.
         Strings only{};       // the units that were named, or none for all
         Strings unknown{};
+        Strings spared{};  // These stay on the settings that they have gone back to.
     };
     struct QueuedUpdate {
         control::Request request{};
@@ -60,7 +61,7 @@ private:
     // updates.cpp
     Trials::Callbacks trial_callbacks();
     void take_up_files(UnitFiles files);
-    UnitFiles unit_files_in_force() const;
+    UnitFiles with_put_back(const UnitFiles& wanted, const std::function<bool(const std::string&)>& may) const;
     void review_trials();
     Result<Proposal> vet_new_files();
     Result<Proposal> vet_named(const Strings& names);
@@ -68,7 +69,7 @@ private:
     void queue_update(const control::Request& request, std::optional<control::Server::Ticket> ticket);
     void begin_update();
     void finish_update(Result<Proposal> proposal);
-    control::Reply apply_update(UnitFiles files, const Strings& only);
+    control::Reply apply_update(UnitFiles files, const Strings& only, const Strings& spared);
     control::UnitOutcome remove_unit(const std::string& name);
     control::Reply verdicts_on(const Strings& names) const;
 

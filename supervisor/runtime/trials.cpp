@@ -99,13 +99,13 @@ void Trials::forget(const std::string& unit) {
     unsaved_ = worked_.erase(unit) > 0 || unsaved_;
 }
 
-void Trials::begin_afresh() {
+void Trials::begin_afresh(const Strings& spared) {
     for (const std::string& unit : std::exchange(unproven_, {})) {
         const Standing standing = callbacks_.standing(unit);
         if (standing.ready && (standing.deaths == 0 || standing.ready_for >= steady_run)) confirm(unit);
     }
-    unsaved_ = unsaved_ || !setbacks_.empty();
-    setbacks_.clear();
+    if (std::erase_if(setbacks_, [&](const auto& entry) { return !contains(spared, entry.first); }) > 0)
+        unsaved_ = true;
 }
 
 const Choices& Trials::wanted(const std::string& unit) const {

@@ -54,8 +54,9 @@ public:
     void follow(Strings units);  // takes the plan's units
     void forget(const std::string& unit);
 
-    // Call this before an update: what runs now counts as working, and all that went back is tried again.
-    void begin_afresh();
+    // Call this before an update: what runs now counts as working, and all that went back is tried again, unless
+    // spared.
+    void begin_afresh(const Strings& spared = {});
     // Call this after an update, for a changed unit that was ready. Staying unready for so long is then a failure too.
     void expect_ready(const std::string& unit, Duration patience) { expected_[unit] = patience; }
 

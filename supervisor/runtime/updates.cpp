@@ -78,12 +78,12 @@ void Supervisor::take_up_files(UnitFiles files) {
     planner_.put_back(trials_.put_back());
 }
 
-UnitFiles Supervisor::unit_files_in_force() const {
-    UnitFiles files{.units = unit_files_.units, .problems = unit_files_.problems};
+UnitFiles Supervisor::with_put_back(const UnitFiles& wanted, const std::function<bool(const std::string&)>& may) const {
+    UnitFiles files{.units = wanted.units, .problems = wanted.problems};
     for (Unit& unit : files.units) {
         const Choices instead = trials_.put_back(unit.name);
-        if (!instead.contains(whole_file)) continue;
-        unit = parse_unit_file(unit_files_.sources.at(unit.name).file, instead.at(whole_file)).value_or(unit);
+        if (!instead.contains(whole_file) || !may(unit.name)) continue;
+        unit = parse_unit_file(wanted.sources.at(unit.name).file, instead.at(whole_file)).value_or(unit);
     }
     return files;
 }
@@ -109,7 +109,7 @@ Result<Supervisor::Proposal> Supervisor::vet_named(const Strings& names) {
     for (const Notice& problem : fresh.problems) {
         if (contains(names, problem.name) || problem.name == "units-dir") return fail("{}", problem.reason);
     }
-    proposal.built_in = trials_.put_back().empty() ? planner_.plan() : TRY(planner_.plan_with({}));
+    proposal.built_in = planner_.plan();
     for (const std::string& name : names) {
         if (fresh.sources.contains(name) || unit_files_.sources.contains(name)) continue;
         Plan wanted = TRY(planner_.preview());
@@ -126,7 +126,13 @@ Result<Supervisor::Proposal> Supervisor::vet_named(const Strings& names) {
 
 Result<Supervisor::Proposal> Supervisor::vet_update(const Strings& names) {
     Proposal proposal = TRY(names.empty() || contains(names, "all") ? vet_new_files() : vet_named(names));
-    proposal.changes = differences(plan_, combine_plans(proposal.built_in, proposal.files),
+    // A unit that has gone back stays there, unless this update is about it.
+    for (const Unit& unit : plan_.units) {
+        const bool is_covered = proposal.reloads && !unit_files_.sources.contains(unit.name);
+        if (!proposal.only.empty() && !contains(names, unit.name) && !is_covered) proposal.spared.push_back(unit.name);
+    }
+    const auto is_spared = [&](const std::string& name) { return contains(proposal.spared, name); };
+    proposal.changes = differences(plan_, combine_plans(proposal.built_in, with_put_back(proposal.files, is_spared)),
                                    among(executor_.changed_binaries(), proposal.only));
     Strings others;
     for (const control::UnitOutcome& change : proposal.changes) {
@@ -177,7 +183,7 @@ void Supervisor::finish_update(Result<Proposal> proposal) {
     } else if (const auto reloaded = proposal->reloads ? planner_.reload() : Result<>(); !reloaded) {
         reply = unchanged_because(reloaded.error().message, true);
     } else {
-        reply = apply_update(std::move(proposal->files), proposal->only);
+        reply = apply_update(std::move(proposal->files), proposal->only, proposal->spared);
         for (const std::string& remark : remarks) log::warning("{}", remark);
         if (update.request.verb == "reload") act_on_units({"restart", {"all"}});
     }
@@ -197,7 +203,7 @@ void Supervisor::finish_update(Result<Proposal> proposal) {
     if (!updates_.empty()) begin_update();
 }
 
-control::Reply Supervisor::apply_update(UnitFiles files, const Strings& only) {
+control::Reply Supervisor::apply_update(UnitFiles files, const Strings& only, const Strings& spared) {
     const Plan before = plan_;
     std::map<std::string, Duration> patience;  // has an entry for each unit that is ready
     for (const auto& [name, lane] : engine_.timeline().lanes) {
@@ -207,7 +213,7 @@ control::Reply Supervisor::apply_update(UnitFiles files, const Strings& only) {
         patience[name] = std::max(Trials::shortest_patience, 3 * lane.time_to_ready.value_or(0ms));
     }
     if (only.empty()) refused_reload_.clear();
-    trials_.begin_afresh();
+    trials_.begin_afresh(spared);
     take_up_files(std::move(files));
     replan();
     const Strings replaced = among(executor_.changed_binaries(), only);

@@ -81,7 +81,7 @@ def one_leader_while_a_site_grows(cluster: Cluster) -> None:
         one.host.signal_init(signal.SIGSTOP)
         second = cluster.node("second", "cp", "--disable-agent", join=one)
         nodes.append(second.boot())
-        second.wait_why("one still works as the only server", unit="controller-manager", seconds=60)
+        second.wait_why("one still holds it as the only server", unit="controller-manager", seconds=60)
         assert stranger.wait() == 124 and "_sole_" in _holder(second), "a plain candidate has taken the claim"
         one.host.signal_init(signal.SIGCONT)
         wait_for("there is an election", lambda: "_sole_" not in _holder(second), 30)

@@ -1,5 +1,6 @@
 #include "units/components/elected.hpp"
 
+#include "units/facts/etcd_peers.hpp"
 #include "units/facts/lease_job.hpp"
 
 namespace blackstart {
@@ -15,6 +16,13 @@ bool has_own_election(const Strings& given_flags) {
         const std::string name = replace_all(Argument::parse(text).name, "_", "-");
         return name.starts_with("leader-elect") || name == "config" || name == "kubeconfig" || name == "master";
     });
+}
+
+// A release of data format 1 would wait on a claim for ever. A member at its identity URL has left that format.
+bool cannot_go_back(const Node& node) {
+    const auto is_own = [&](const NodeRecord& server) { return identity_url(server.key) == node.facts.etcd->peer_url; };
+    return node.facts.etcd && node.facts.roster &&
+           std::any_of(node.facts.roster->servers.begin(), node.facts.roster->servers.end(), is_own);
 }
 
 }  // namespace
@@ -38,7 +46,7 @@ Unit elected_unit(const Node& node, const Elected& elected, Flags flags) {
     lease::Job job{
         lease::candidate_of(program, node.facts.roster.value_or(Roster{}), node.certified_name(), node.host.boot),
         node.paths.data, elected.client, node.api_proxy().port, flags.listener("bind-address", "secure-port").text()};
-    job.candidate.is_sole = job.candidate.is_sole && !has_own_election(elected.given_flags);
+    job.candidate.is_sole = job.candidate.is_sole && cannot_go_back(node) && !has_own_election(elected.given_flags);
     if (job.candidate.is_sole) flags.add("leader-elect", "false");
     return {.name = elected.name,
             .command = flags.command(elected.chosen_program, program),

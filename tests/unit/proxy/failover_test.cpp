@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(Pair, "a backend that fails for 10 s while another passes lose
     }
     SUBCASE("frozen") {
         machines[1].mode = Mode::frozen;
-        noticed_within += 3s;
+        noticed_within += 5s;  // It might be only slow, which is borne for 15 s.
     }
     run(10s);
     CHECK(machines[1].connections == 1);

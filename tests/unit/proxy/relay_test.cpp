@@ -14,8 +14,10 @@ using namespace testing;
 namespace {
 
 struct Relayed : Loopback {
-    Relayed() {
-        start({server.backend()});
+    // The only backend, if on this host, is not watched for silence.
+    explicit Relayed(bool has_standby = false) {
+        standby.refuse();
+        start(has_standby ? BackendList{server.backend(), standby.backend(1)} : BackendList{server.backend()});
         client = connect();
         far = arrival(client, server);
     }
@@ -35,8 +37,12 @@ struct Relayed : Loopback {
         return taken;
     }
 
-    Server server;
+    Server server, standby;
     Peer client, far;
+};
+
+struct Watched : Relayed {
+    Watched() : Relayed(true) {}
 };
 
 size_t open_descriptors() {
@@ -168,17 +174,17 @@ TEST_CASE_FIXTURE(Relayed, "a crowd that arrives within one turn is all let in")
     CHECK(carries(client, far, "still served"));
 }
 
-TEST_CASE_FIXTURE(Relayed, "a backend whose kernel falls silent loses its connections") {
+TEST_CASE_FIXTURE(Watched, "a backend whose kernel falls silent loses its connections") {
     deafen(server.socket);
     deafen(far.socket);
-    until_problem(fmt::format("no backend: {} timed out", server.text()));
+    until([&] { return testing::mentions(problem, server.text() + " timed out"); });
     until_closed(client);
     CHECK(client.reset);
 }
 
 TEST_CASE("a backend that neither reads nor accepts, but whose kernel answers, keeps its connections") {
     // With its backlog full a kernel ignores knocks, so only the connections themselves can speak for it.
-    Relayed idle, stuffed;
+    Watched idle, stuffed;
     stuffed.fill(stuffed.client);
     deafen(idle.server.socket);
     deafen(stuffed.server.socket);

@@ -29,8 +29,10 @@ public:
         const Move move = (is_starting ? lease::before_start : lease::after_stop)(job_.candidate, lease);
         if (move == Move::leave) return {};
         if (move == Move::refuse) {
-            return fail("{} still works as the only server; it gives the Lease up once it has heard of this one",
-                        lease.holder.substr(0, lease.holder.find('_')));
+            return fail(
+                "{} still holds it as the only server; it gives it up once it has heard of this one, unless "
+                "the unit is stopped there",
+                lease.holder.substr(0, lease.holder.find('_')));
         }
         if (move == Move::outwait) TRY(outwait(stored, lease));
         // A supervisor may have started the program again since it stopped it, and this may be its Lease.

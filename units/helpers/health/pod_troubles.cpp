@@ -99,7 +99,9 @@ void PodTroubles::hear(const LogLine& line, Instant now, WallTime time) {
 }
 
 bool PodTroubles::is_over(const Trouble& trouble, const cri::Pod& pod, Instant now, WallTime time) {
-    if (trouble.container.empty()) return pod.has_sandbox || pod.created > trouble.last_time;
+    // A line is read some seconds late, and a short pod may have mounted its volume and run to its end by then.
+    const auto late = trouble.cause == &no_volume ? 5s : 0s;
+    if (trouble.container.empty()) return pod.has_sandbox || pod.created > trouble.last_time - late;
     const auto found = pod.containers.find(trouble.container);
     if (found == pod.containers.end()) return false;
     const cri::Container& container = found->second;

@@ -54,6 +54,11 @@ TEST_CASE_FIXTURE(Leading, "what runs after its stop ends before what it needs s
         pass(7s);
         CHECK(state("leader") == "RUNNING");
     }
+    SUBCASE("a stop after a crash") {
+        die("leader", {false, "exit status 1"});
+        engine.stop("leader");
+        pass(1s);
+    }
     CHECK(did("hook") == Strings{"hook leader"});
 }
 

@@ -37,7 +37,7 @@ TEST_CASE("a reporter answers in one line") {
     CHECK(ask() == "ready\n");
 }
 
-TEST_CASE("a reporter touches its socket when its problem or its warning changes") {
+TEST_CASE("a reporter touches its socket when its problem or its findings change") {
     const ScratchFolder scratch;
     io::Loop loop;
     const auto reporter = must(io::Reporter::listen(loop, scratch / "report"));
@@ -46,12 +46,12 @@ TEST_CASE("a reporter touches its socket when its problem or its warning changes
         loop, scratch.path(), [&] { ++touches; }, io::FolderWatch::Change::touch);
     reporter->report("");
     run_until(loop, [&] { return touches == 1; });
-    reporter->report("", "a warning");
+    reporter->report("", {{"slow", "a warning"}});
     run_until(loop, [&] { return touches == 2; });
 
     const auto long_ago = std::filesystem::file_time_type::clock::now() - 1h;
     std::filesystem::last_write_time(scratch / "report", long_ago);
-    reporter->report("", "a warning");
+    reporter->report("", {{"slow", "a warning"}});
     CHECK((std::filesystem::last_write_time(scratch / "report") < long_ago + 1min));
 }
 

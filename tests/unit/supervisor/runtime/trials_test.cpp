@@ -155,6 +155,11 @@ TEST_CASE_FIXTURE(Rig, "a unit file that keeps dying goes back, through a reexec
     CHECK(await("app", State::running).pid == back);
     CHECK(mentions(row("app.yaml").reason, path("units/app.yaml") + " (exit status 1)"));
 
+    unit("extra");
+    CHECK(ctl("add extra") == Ran{0, "extra: added process group\n"});
+    CHECK(row("app").pid == back);
+    CHECK(row("app").has_file);
+
     unit("app");
     CHECK(ctl("update") == Ran{0, ""});
     CHECK(ctl("status").status == 0);

@@ -1,4 +1,5 @@
 #include "tests/unit/units/components/sample_node.hpp"
+#include "units/facts/etcd_peers.hpp"
 #include "units/facts/lease_rules.hpp"
 
 namespace blackstart::testing {
@@ -43,6 +44,7 @@ TEST_CASE("an elected holder is freed only by its own server in the same boot, w
 TEST_CASE("only a lone server is spared its elections, and the user's flags win") {
     SampleNode node;
     node.join();
+    node.facts.etcd->peer_url = identity_url(node.facts.roster->servers.at(0).key);
     const auto has = [&](const char* unit, const char* word) { return contains(node.unit(unit).command, word); };
     CHECK(has("scheduler", "--leader-elect=false"));
     CHECK(has("etcd", "--election-timeout=250"));
@@ -52,6 +54,9 @@ TEST_CASE("only a lone server is spared its elections, and the user's flags win"
         node.facts.roster->servers.push_back(server_record("two", "192.0.2.2"));
         CHECK_FALSE(has("controller-manager", "--leader-elect=false"));
         CHECK(has("etcd", "--election-timeout=2000"));
+    }
+    SUBCASE("an earlier release could still take over") {
+        node.facts.etcd->peer_url = "https://192.0.2.1:2380";
     }
     SUBCASE("the user's flags") {
         node.settings.scheduler_args = {"leader-elect-lease-duration=30s"};

@@ -120,10 +120,11 @@ TEST_CASE("a joined kubelet needs only its own disk and containerd") {
 
 TEST_CASE("servers come and go without a restart") {
     for (unsigned role = 0; role < 8; ++role) {
-        const SampleNode before = node_of_role(role).join();
+        SampleNode before = node_of_role(role).join();
+        before.facts.roster->servers.push_back(server_record("two", "192.0.2.2"));
         SampleNode after = before;
         after.facts.roster->version.revision += 1;
-        after.facts.roster->servers = {server_record("two", "192.0.2.2"), server_record("three", "2001:db8::3")};
+        after.facts.roster->servers.back() = server_record("three", "2001:db8::3");
         after.facts.names.addresses["api.test"] = {"192.0.2.9"};
         CHECK(restarted(before, after) == "");
         CHECK(backends_of(before, "proxy") != backends_of(after, "proxy"));

@@ -114,7 +114,8 @@ TEST_CASE("only containerd and helm get the host's proxy") {
     SampleNode node = SampleNode().join();
     node.host.https_proxy = "http://proxy.test:3128";
     node.host.no_proxy = "a.test";
-    CHECK(node.names_of([](const Unit& unit) { return !unit.environment.empty(); }) == "addons containerd");
+    CHECK(node.names_of([](const Unit& unit) { return unit.environment.contains("HTTPS_PROXY"); }) ==
+          "addons containerd");
     CHECK(node.unit("containerd").environment.at("NO_PROXY") ==
           "a.test,localhost,.svc,.cluster.local,10.42.0.0/16,10.43.0.0/16");
 }

@@ -210,7 +210,8 @@ void RegistryStore::write_agents(const Registry& before, const Registry& after) 
     const Json transaction = guarded_transaction(head_bytes_, registry_writes(before, after));
     etcd_.call("/v3/kv/txn", transaction, [this, after, base = before.head.version](const Result<Json>& answer) {
         if (!answer) return lose_touch(answer.error().message);
-        if (json_at(*answer, "/succeeded") != true || local_.registry->head.version != base) return read_changes();
+        if (json_at(*answer, "/succeeded") != true || local_.registry->head.version != base || version_read_ != base)
+            return read_changes();
         head_bytes_ = encode_stored(after.head);
         version_read_ = after.head.version;
         etcd_revision_read_ = etcd_number_at(*answer, "/header/revision");

@@ -71,7 +71,7 @@ Finding Contacts::absence_of(const NodeRecord& node, const View& view) {
     // An agent may be polling a peer that we cannot ask, and each such poll takes a round.
     const Duration patience = longest_absence + (node.server ? 0 : static_cast<int>(view.silent_peers)) * poll_round;
     const Instant last = contact.at.value_or(*contact.expected_since);
-    if (view.now - std::max(last, *contact.expected_since) <=
+    if (view.now - std::max({last, *contact.expected_since, node.server ? Instant{} : excused_until_}) <=
         (contact.away_since.empty() ? patience : longest_absence)) {
         contact.away_since.clear();
         return {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "supervisor/base/finding.hpp"
+#include "supervisor/base/time.hpp"
 #include "units/helpers/membership/core/protocol.hpp"
 
 namespace blackstart::membership {
@@ -12,6 +13,7 @@ public:
     void hear(const std::string& name, Instant at);
     // `asked` is before the peer has reckoned its ages, so that a contact gets no younger by being passed around.
     void merge(const ToldContacts& told, Instant asked);
+    void excuse_silence(Instant until) { excused_until_ = until; }  // that of agents
     ToldContacts tell(Duration within, Instant now) const;
 
     struct View {
@@ -37,6 +39,7 @@ private:
     Finding absence_of(const NodeRecord& node, const View& view);
 
     std::map<std::string, Contact> contacts_;
+    Instant excused_until_{};
 };
 
 }  // namespace blackstart::membership

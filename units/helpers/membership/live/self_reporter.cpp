@@ -35,8 +35,13 @@ void SelfReporter::look(const std::vector<UnitStatus>& rows) {
         report.lacks_etcd = report.lacks_etcd || row.name == "etcd";
         if (!first || (!first->causes.empty() && row.causes.empty())) first = &row;
     }
-    if (first) report.problem = control::state_line(*first);
-    for (const control::UnitFinding& found : control::findings_of(rows)) {
+    if (first) {
+        report.problem = first->has_file ? fmt::format("{} is {}", first->name, state_name(first->state))
+                                         : control::state_line(*first);
+    }
+    std::vector<UnitStatus> built_in = rows;
+    std::erase_if(built_in, [](const UnitStatus& row) { return row.has_file; });
+    for (const control::UnitFinding& found : control::findings_of(built_in)) {
         if (report.problem.empty() && !found.finding.is_note && !is_about_the_site(found))
             report.problem = found.finding.message;
     }

@@ -56,7 +56,9 @@ void SiteWatch::take(const std::string& name, Instant asked, const Result<io::Ht
         peer.told = asked;
         service_.contacts.merge(*told, asked);
     } else if (!answer && answer.error().code == refusal::unknown) {
-        service_.contacts.hear(name, asked);  // Its release keeps no contacts, but it is there.
+        // Its release is older. It is there, and any agent may be polling it.
+        service_.contacts.hear(name, asked);
+        service_.contacts.excuse_silence(asked);
     } else {
         ++peer.failures;
     }

@@ -86,7 +86,12 @@ TEST_CASE_FIXTURE(Troubled, "a volume that cannot be refreshed is no warning whi
                R"((UID: "uid-a") : secret "key" not found)"},
               now, time);
     CHECK(after(20s).at(0).message == R"(the pod a cannot mount a volume: secret "key" not found)");
-    running["uid-a"].has_sandbox = true;
+    SUBCASE("it runs") {
+        running["uid-a"].has_sandbox = true;
+    }
+    SUBCASE("it had ended before the line was read") {
+        running["uid-a"].created = time - 22s;
+    }
     CHECK(after(1s).empty());
 }
 

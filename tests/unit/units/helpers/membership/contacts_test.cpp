@@ -39,6 +39,12 @@ TEST_CASE_FIXTURE(WatchedSite, "a node is away after a missed round, and later w
     CHECK(warnings_after(1s, {}) == "node-problem node/c, quorum-at-risk quorum");
 }
 
+TEST_CASE_FIXTURE(WatchedSite, "no agent is away while it may be polling a server of an older release") {
+    contacts.excuse_silence(now + 10min);
+    CHECK(warnings_after(10min, {"a", "b", "c"}) == "");
+    CHECK(warnings_after(1min, {"a", "b", "c"}) == "node-away node/worker");
+}
+
 TEST_CASE_FIXTURE(WatchedSite, "a contact that two servers pass back and forth gets no younger") {
     membership::Contacts peer;
     contacts.hear("worker", {.problem = std::string(9000, '\x1b')}, now);

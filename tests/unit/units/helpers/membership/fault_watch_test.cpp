@@ -25,7 +25,7 @@ TEST_CASE("the watch asks each file once, and follows an upgrade") {
     });
     loop.run();
     loop.run();
-    CHECK(versions == std::map<std::string, std::string>{{"coredns", "1.8.4"}, {"runc", "1.1.5"}});
+    CHECK(versions == std::map<std::string, std::string>{{"coredns", "1.8.4"}, {"runc", "1.1.5+ds1"}});
     REQUIRE(watch.findings().size() == 2);
     CHECK(mentions(watch.findings()[1].message, "runc 1.1.5"));
     CHECK(must(read_file(folder / "asked")).size() == 2);
