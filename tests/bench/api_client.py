@@ -1,6 +1,7 @@
 """Usage: api_client.py FOLDER
 
-Runs on a lab host, whose FOLDER holds ca.crt, and a client's client.pem. Prints the times of writes and of lists, in ms, as JSON.
+Runs on a lab host, whose FOLDER holds ca.crt, and a client's client.pem.
+Prints the times of writes and of lists, in ms, as JSON.
 """
 
 from __future__ import annotations

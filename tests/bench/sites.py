@@ -18,6 +18,7 @@ from shop import RECEIPT, deployment_of, pod_on, shop, web_servers
 
 IDLE_SECONDS = 60
 FULL_NODE = 110
+LEASE = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager"
 
 
 def _components(node: Node) -> list[int]:
@@ -119,8 +120,8 @@ def three_servers(table: Table) -> None:
         for kind, (name, fault) in enumerate(faults.items()):
             times = []
             for turn in range(ROUNDS):
-                lease = nodes[0].api("/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager")
-                leader, other, _ = sorted(nodes, key=lambda node: not lease["spec"]["holderIdentity"].startswith(node.name))
+                holder = nodes[0].api(LEASE)["spec"]["holderIdentity"]
+                leader, other, _ = sorted(nodes, key=lambda node: not holder.startswith(node.name))
                 fault(leader)
                 times.append(_seconds_to_start(other, other, f"new{kind}{turn}"))
                 if not leader.host.running():

@@ -55,7 +55,7 @@ def _never_two(nodes: list[Node], counts: Callable[[Node], bool] = lambda _: Tru
 
 def _leader(nodes: list[Node], seconds: float = 60) -> Node:
     wait_for("a scheduler works", lambda: any(_works(node, "scheduler") for node in nodes), seconds)
-    return wait_for("a controller-manager works", lambda: [node for node in nodes if _works(node, UNITS[0])], seconds)[0]
+    return wait_for("a controller-manager works", lambda: [one for one in nodes if _works(one, UNITS[0])], seconds)[0]
 
 
 def _plane(cluster: Cluster, name: str, join: Node | None = None) -> Node:
@@ -132,7 +132,8 @@ def one_leader_through_a_restore(cluster: Cluster) -> None:
     snapshot, = old.host.disk(f"{DATA}/server/db/snapshots").glob("on-demand*")
     heir.host.disk("/var/lib/snapshot").write_bytes(snapshot.read_bytes())
     old.host.cut()
-    heir.host.boot_idle().must(*heir.argv, "--cluster-reset", "--cluster-reset-restore-path=/var/lib/snapshot", seconds=120)
+    heir.host.boot_idle().must(*heir.argv, "--cluster-reset", "--cluster-reset-restore-path=/var/lib/snapshot",
+                               seconds=120)
     with _never_two([old, heir], lambda node: node is heir or _is_linked(old, heir)):
         _leader([heir.reboot()])
         assert _works(old, "controller-manager")
@@ -172,7 +173,8 @@ def slow_disks_keep_leader_and_connections(cluster: Cluster) -> None:
     tried, written, end = 0, 0, time.monotonic() + 90
     while time.monotonic() < end:
         tried += 1
-        written += not one.host.run("blackstart", "kubectl", "create", "configmap", f"slow{tried}", seconds=60).returncode
+        done = one.host.run("blackstart", "kubectl", "create", "configmap", f"slow{tried}", seconds=60)
+        written += done.returncode == 0
     since = "".join(now[len(then):] for now, then in zip(records(), before))
     assert "too slow for etcd" in one.ctl("why").stdout
     for tracer in tracers:

@@ -67,7 +67,8 @@ def _ask(host: Host, program: str, line: str) -> tuple[int, list[str]]:
 
 def _settle(host: Host) -> None:
     for program in ("/usr/bin/supervisorctl", "supervisorctl"):
-        wait_for(f"{program} answers, with nothing starting", lambda: (said := _ask(host, program, "status"))[0] in (0, 3)
+        wait_for(f"{program} answers, with nothing starting",
+                 lambda: (said := _ask(host, program, "status"))[0] in (0, 3)
                  and "STARTING" not in str(said) and "Not started" not in str(said), 30, 0.1)
 
 

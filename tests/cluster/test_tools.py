@@ -76,7 +76,8 @@ def image_is_prepared_without_systemd(cluster: Cluster) -> None:
     """`install --no-start` leaves settings and an enabled service, and nothing that would make two copies one node."""
     builder = outsider(cluster, "builder")
     assert builder.run("blackstart", "install", "server").returncode == 1
-    said = builder.must("blackstart", "install", "server", "--no-start", "--disable-agent", "--token=a-long-enough-secret")
+    said = builder.must("blackstart", "install", "server", "--no-start", "--disable-agent",
+                        "--token=a-long-enough-secret")
     assert "no image to copy" not in said
     assert builder.must("systemctl", "--root=/", "is-enabled", "blackstart") == "enabled\n"
     assert builder.run("test", "-e", DATA).returncode == 1

@@ -136,7 +136,8 @@ def why_names_the_hosts_faults(cluster: Cluster) -> None:
           Fault("etcd's disk is slow", server, "slow-disk", ("too slow for etcd",),
                 lambda: tracers.append(slow_down_syncs(server, 0.4)), lambda: tracers.pop().terminate()),
           Fault("the tunnel is blocked", server, "pod-network-blocked", ("worker", "UDP 8472"),
-                lambda: worker.host.must("iptables", "-I", *tunnel), lambda: worker.host.must("iptables", "-D", *tunnel))])
+                lambda: worker.host.must("iptables", "-I", *tunnel),
+                lambda: worker.host.must("iptables", "-D", *tunnel))])
     wait_well(server, worker)
     assert "has evicted the pod default/tenant" in worker.ctl("history").stdout
 
@@ -225,8 +226,10 @@ def _churn(server: Node, worker: Node, turn: int) -> None:
     web = pod_on("web", worker, f"echo {turn} >/data/turn", {"data": {"persistentVolumeClaim": {"claimName": "data"}}})
     job = web_pod("job", restartPolicy="Never")
     job["spec"]["containers"][0]["command"] = ["sleep", "2"]
-    server.apply(claim("data"), deployment_of(web), service("web"), ingress("web"), balanced(f"door{turn}", 8000, "web"),
-                 thing("Job", f"job{turn}", "batch/v1", spec={"ttlSecondsAfterFinished": 5, "template": {"spec": job["spec"]}}))
+    server.apply(claim("data"), deployment_of(web), service("web"), ingress("web"),
+                 balanced(f"door{turn}", 8000, "web"),
+                 thing("Job", f"job{turn}", "batch/v1",
+                       spec={"ttlSecondsAfterFinished": 5, "template": {"spec": job["spec"]}}))
     pod_of(server, "web")
     time.sleep(8)
     wait_for("the Service is deleted", lambda: server.kubectl("delete", "--ignore-not-found", "service", f"door{turn}")

@@ -177,8 +177,8 @@ TEST_CASE_FIXTURE(Relayed, "a crowd that arrives within one turn is all let in")
 TEST_CASE_FIXTURE(Watched, "a backend whose kernel falls silent loses its connections") {
     deafen(server.socket);
     deafen(far.socket);
-    until([&] { return testing::mentions(problem, server.text() + " timed out"); });
     until_closed(client);
+    CHECK_FALSE(proxy->backends().at(0).passing);
     CHECK(client.reset);
 }
 
