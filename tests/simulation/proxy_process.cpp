@@ -16,6 +16,17 @@ Failure no_listener(const Machine* far) {
 ProxyProcess::ProxyProcess(Machine& machine, const Unit& unit)
     : Process(machine, unit), balancer_({.seed = machine.random()}) {
     ProxyProcess::take_live_files(unit);
+    notice_local_death();
+}
+
+// The balancer does not look after the only backend on its own host, whose kernel tells the client.
+void ProxyProcess::notice_local_death() {
+    if (connection_ && machine_at(connection_->host) == &machine_) {
+        const Process* backend = machine_.listener(connection_->port);
+        if (!backend || backend->pid != connection_->far_pid) disconnect();
+        set_alarm(balancer_.next_wake());
+    }
+    after(1s, [this] { notice_local_death(); });
 }
 
 void ProxyProcess::take_live_files(const Unit& unit) {

@@ -27,6 +27,7 @@ private:
     void perform(const proxy::Action& action);
     void check_backend(proxy::TargetId id);
     void look();
+    void notice_local_death();
     void connect();
     void disconnect();
     Machine* machine_at(const std::string& host) const;
