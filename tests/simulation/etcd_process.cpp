@@ -19,6 +19,9 @@ EtcdProcess::EtcdProcess(Machine& machine, const Unit& unit)
       initial_cluster_(flag_of(unit, "initial-cluster")),
       founds_(flag_of(unit, "initial-cluster-state") == "new") {
     port_ = etcd_client_port;
+    // A write that a power cut broke off may have landed all the same.
+    const auto certificate = machine.read(flag_of(unit, "cert-file")).and_then(certs::Certificate::from_pem);
+    if (certificate) machine.etcd_hosts = certificate->subject().hosts;
 }
 
 EtcdProcess::~EtcdProcess() {
