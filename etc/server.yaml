@@ -20,7 +20,8 @@ etcd-snapshot-schedule-cron: "0 */12 * * *"
 etcd-snapshot-retention: 5
 
 # These hold for the whole cluster. Set them on the first server, and the others inherit them.
-cluster-cidr: 10.42.0.0/16
-service-cidr: 10.43.0.0/16
+# Without these two, the first server avoids ranges that its host uses.
+# cluster-cidr: 10.42.0.0/16
+# service-cidr: 10.43.0.0/16
 # Hosts beside the nodes that may reach pods, ClusterIPs and DNS.
 # trusted-cidr: [192.0.2.50]

@@ -19,7 +19,9 @@ install(TARGETS blackstart DESTINATION bin)
 install(PROGRAMS ../setup/components DESTINATION bin RENAME blackstart-components)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/make_files.cmake)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME blackstart)
-install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md copyright DESTINATION ${doc})
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md copyright
+    DESTINATION ${doc})
+install(FILES ../prometheus/alerts.yaml DESTINATION ${doc}/contrib/prometheus)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${doc})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/etc/ DESTINATION ${doc}/examples
     PATTERN *.service EXCLUDE PATTERN manifests EXCLUDE)

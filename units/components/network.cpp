@@ -71,7 +71,7 @@ Unit network_unit(const Node& node) {
     config.runtime_socket = runtime_socket(node);
     Unit unit = node.helper("network", config);
     if (node.host.cni_plugins.empty() && config.backend != network::Backend::none) {
-        unit.needs.push_back(missing_fact("the reference CNI plugins", "", "install containernetworking-plugins"));
+        unit.needs.push_back(missing_fact("the reference CNI plugins", "", components_advice));
     }
     unit.explained_by = {"proxy", "kubelet", "controller-manager"};  // a pod CIDR takes all three
     return unit;

@@ -45,7 +45,8 @@ constexpr Key joining_keys[]{
     {"agent-token", server, type::secret, &S::agent_token, "A secret that admits only agents."},
     {"agent-token-file", server, type::path, &S::agent_token_file,
      "A file that holds the agent token, and outranks it."},
-    {"cluster-init", server, type::boolean, &S::cluster_init, "Found a cluster; needed only with disable-etcd."},
+    {"cluster-init", server, type::boolean, &S::cluster_init,
+     "Found a cluster; needed only with disable-etcd, or where server is blank or looks misspelt."},
     {"certificate-lifetime", any, type::lifetime, &S::certificate_lifetime,
      "How long the certificates that a server issues last; at least 1m."},
     {"cluster-reset", server, type::boolean, &S::cluster_reset,
@@ -69,7 +70,7 @@ constexpr Key node_keys[]{
     {"protect-kernel-defaults", any, type::boolean, &S::protect_kernel_defaults,
      "The kubelet fails rather than change kernel settings."},
     {"alone-after", any, type::delay, &S::alone_after,
-     "How long the node goes without an apiserver before it runs its stored pods; never also stores nothing."},
+     "How long the node goes without an apiserver before it runs its stored pods. With never, it stores none."},
     {"discover-servers", any, type::boolean, &S::discover_servers,
      "Ask this node's links for servers that have moved; a server also answers."},
     {"with-node-id", any, type::boolean, &S::with_node_id, "A node that joins adds an id of its own to its name."},
@@ -132,7 +133,7 @@ constexpr Key cluster_keys[]{
      "A range or an address that may reach pods, ClusterIPs and DNS, as nodes do."},
     // A cluster from before this default has stored its "false".
     {"secrets-encryption", server, type::boolean, Shared{&C::secrets_encryption, "true", Change::only_to_true},
-     "Encrypt Secrets in etcd. A cluster that was founded without it stays so until this is given."},
+     "Encrypt Secrets in etcd. A cluster that was founded without it needs this, or secrets-encrypt enable."},
     {"disable-kube-proxy", server, type::boolean, Shared{&C::disable_kube_proxy}, "Run kube-proxy on no node."},
     {"disable-network-policy", server, type::boolean, Shared{&C::disable_network_policy}, "Enforce no NetworkPolicy."},
     {"secrets-encryption-provider", server, type::cipher,
@@ -198,7 +199,7 @@ constexpr Key runtime_keys[]{
 
 constexpr Key components_keys[]{
     {"etcd-arg", server, type::etcd_arguments, &S::etcd_args,
-     "A flag for etcd, but for its name, folders, peer URL, initial cluster, config-file and force-new-cluster."},
+     "A flag for etcd, except its name, folders, peer URL, initial cluster, config-file and force-new-cluster."},
     {"kube-apiserver-arg", server, type::arguments, &S::apiserver_args,
      "A flag for kube-apiserver, which replaces ours of that name; NodeRestriction stays unless it is disabled."},
     {"kube-controller-arg", server, type::arguments, &S::controller_manager_args,

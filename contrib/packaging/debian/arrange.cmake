@@ -14,7 +14,7 @@ string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
 file(WRITE ${doc}/changelog "\
 blackstart (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium
 
-  * Version ${CPACK_PACKAGE_VERSION}. Before an upgrade, read docs/upgrading.md.
+  * Version ${CPACK_PACKAGE_VERSION}. Before an upgrade, read CHANGELOG.md.
 
  -- ${CPACK_PACKAGE_CONTACT}  ${date}
 ")

@@ -140,13 +140,16 @@ Result<> run_certificate_command(const CertificateOptions& options, bool rotates
 }  // namespace
 
 int certificate_main(const Strings& arguments) {
-    CLI::App app("Shows or renews this node's certificates, whether it runs or is stopped.", "blackstart certificate");
+    CLI::App app(
+        "Shows or renews this node's certificates, whether it runs or is stopped, or replaces the cluster's "
+        "authorities.",
+        "blackstart certificate");
     CertificateOptions options;
     app.require_subcommand(1)->fallthrough();
     app.add_option("-c,--config", options.config, "The node's settings file");
     app.add_option("-d,--data-dir", options.data_dir, "Its data-dir, where that was given as a flag");
     app.add_option("--run-dir", options.run_dir, "Its run-dir, likewise")->envname("BLACKSTART_RUN_DIR");
-    app.add_subcommand("check", "List when each expires; exit 1 if any is overdue or damaged")
+    app.add_subcommand("check", "List when each expires; exit 1 if any is overdue, expired or damaged")
         ->add_flag("--json", options.as_json, "Print JSON");
     const CLI::App* rotate = app.add_subcommand("rotate", "Renew them all now; their keys stay");
     const CLI::App* rotate_ca =

@@ -27,7 +27,8 @@ Stops the node, and removes its pods, mounts, interfaces and rules. The data, th
 )";
 constexpr std::string_view uninstall_help = R"(Usage: blackstart uninstall [--purge] [--force] [FLAG...]
 
-Does as killall, then disables and removes the service. The program stays, and so do files that you wrote.
+Does as killall, erases the stored pods and their Secrets, and removes the service. The program stays, and so do
+files that you wrote.
 
   --purge          Also remove the data, its snapshots and volumes, the logs and the settings that install saved
   --force          Go on even where etcd still counts this node as a member

@@ -12,7 +12,7 @@ namespace {
 Result<> check_plugins(const Path& folder) {
     for (const char* plugin : {"bridge", "host-local", "loopback", "portmap"}) {
         if (path_exists(folder / plugin)) continue;
-        return fail("the CNI plugin {} is missing; install containernetworking-plugins", folder / plugin);
+        return fail("the CNI plugin {} is missing; run `blackstart-components`", folder / plugin);
     }
     return {};
 }

@@ -128,7 +128,7 @@ TEST_CASE_FIXTURE(TwoNodes,
     config.cni_plugins = folder / "cni";
     const Path file = folder / "data/agent/cni/net.d/10-blackstart.conflist";
     for (const char* plugin : {"bridge", "host-local", "loopback"}) must(write_file(folder / "cni" / plugin, ""));
-    CHECK(mentions(error_of(publish_cni_config(layout(), config)), "portmap is missing; install containernetworking"));
+    CHECK(mentions(error_of(publish_cni_config(layout(), config)), "portmap is missing; run `blackstart-comp"));
     CHECK_FALSE(path_exists(file));
 
     must(write_file(folder / "cni/portmap", ""));
