@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdint>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -106,6 +107,33 @@ std::string sum_up(const Strings& problems) {
     }
     if (distinct.size() > most_shown) shown.push_back(fmt::format("and {} more", distinct.size() - most_shown));
     return printable(join(shown, "; "));
+}
+
+void add_once(Strings& texts, const std::string& text) {
+    if (!text.empty() && !contains(texts, text)) texts.push_back(text);
+}
+
+std::string some_of(const Strings& names) {
+    constexpr size_t most_named = 5;
+    if (names.size() <= most_named) return join(names, ", ");
+    return fmt::format("{} and {} more", join({names.begin(), names.begin() + most_named}, ", "),
+                       names.size() - most_named);
+}
+
+std::string table_text(const std::vector<Strings>& rows) {
+    std::map<size_t, size_t> widths;
+    for (const Strings& row : rows) {
+        for (size_t column = 0; column < row.size(); ++column)
+            widths[column] = std::max(widths[column], row[column].size());
+    }
+    std::string text;
+    for (const Strings& row : rows) {
+        std::string line;
+        for (size_t column = 0; column < row.size(); ++column)
+            line += fmt::format("{:{}}", printable(row[column]), widths[column] + 2);
+        text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+    }
+    return text;
 }
 
 }  // namespace blackstart

@@ -25,6 +25,9 @@ bool contains(const List& list, const Item& item) {
     return std::find(std::begin(list), std::end(list), item) != std::end(list);
 }
 
+// Passes over an empty text, and one that is there already.
+void add_once(Strings& texts, const std::string& text);
+
 std::string replace_all(std::string text, std::string_view part, std::string_view by);
 
 // Returns sixteen hex digits for noticing a change. They are the same in every release, so that an upgrade restarts
@@ -45,6 +48,12 @@ std::string shortened(std::string_view text, size_t limit);
 
 // The first few problems, as one line. Empty ones and repeats do not count.
 std::string sum_up(const Strings& problems);
+
+// Returns "a, b, c and 4 more".
+std::string some_of(const Strings& names);
+
+// Pads each column but the last to its widest cell. The cells are made printable.
+std::string table_text(const std::vector<Strings>& rows);
 
 // The whole text must be the number.
 template <class Integer>

@@ -17,6 +17,11 @@ struct TimeUnit {
 constexpr std::array<TimeUnit, 4> time_units{{{"h", 1h}, {"m", 1min}, {"s", 1s}, {"ms", 1ms}}};
 constexpr Duration longest_duration = 100 * 8760h;
 
+std::tm calendar_time(WallTime time) {
+    constexpr int64_t end_of_9999 = 253402300799;  // The library throws for a time that it cannot write.
+    return fmt::gmtime(std::clamp<int64_t>(time.time_since_epoch() / 1s, 0, end_of_9999));
+}
+
 }  // namespace
 
 Instant monotonic_now() {
@@ -49,8 +54,11 @@ Result<Duration> parse_duration(std::string_view text) {
 }
 
 std::string format_time(WallTime time) {
-    constexpr int64_t end_of_9999 = 253402300799;  // The library throws for a time that it cannot write.
-    return fmt::format("{:%F %T} UTC", fmt::gmtime(std::clamp<int64_t>(time.time_since_epoch() / 1s, 0, end_of_9999)));
+    return fmt::format("{:%F %T} UTC", calendar_time(time));
+}
+
+std::string format_rfc3339(WallTime time) {
+    return fmt::format("{:%FT%TZ}", calendar_time(time));
 }
 
 std::string format_duration(Duration duration) {

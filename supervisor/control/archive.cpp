@@ -13,7 +13,7 @@
 #include "supervisor/control/chart.hpp"
 #include "supervisor/control/diagnosis.hpp"
 #include "supervisor/control/redactor.hpp"
-#include "supervisor/control/report.hpp"
+#include "supervisor/control/rows.hpp"
 #include "supervisor/control/verbs.hpp"
 #include "supervisor/io/tool.hpp"
 #include "supervisor/process/unit_log.hpp"

@@ -24,7 +24,7 @@ Result<int> await_verdicts(const Invocation& invocation, const Strings& names, I
     int status = reply.outcomes.empty() ? 0 : exit_status::failed;
     const std::vector<UnitStatus> rows = TRY(call(invocation.run_dir, {.verb = "status"})).units;
     for (const UnitStatus& row : rows) {
-        const bool undecided = std::count(reply.on_trial.begin(), reply.on_trial.end(), row.name) > 0;
+        const bool undecided = contains(reply.on_trial, row.name);
         if (!undecided || is_ready(row.state) || is_stopping(row)) continue;
         print_failure(fmt::format("{} is not ready yet, and the update goes on: {}", row.name, row.reason));
         status = exit_status::failed;

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "supervisor/base/json.hpp"
-#include "supervisor/control/report.hpp"
+#include "supervisor/control/rows.hpp"
 
 namespace blackstart::control {
 namespace {

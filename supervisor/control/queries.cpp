@@ -10,7 +10,7 @@
 #include "supervisor/control/call.hpp"
 #include "supervisor/control/chart.hpp"
 #include "supervisor/control/diagnosis.hpp"
-#include "supervisor/control/report.hpp"
+#include "supervisor/control/rows.hpp"
 #include "supervisor/control/verbs.hpp"
 
 namespace blackstart::control {

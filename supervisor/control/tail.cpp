@@ -9,7 +9,7 @@
 
 #include "supervisor/base/fd.hpp"
 #include "supervisor/control/call.hpp"
-#include "supervisor/control/report.hpp"
+#include "supervisor/control/rows.hpp"
 #include "supervisor/control/verbs.hpp"
 #include "supervisor/process/unit_log.hpp"
 

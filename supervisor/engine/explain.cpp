@@ -1,16 +1,10 @@
 // The engine's account of itself, worked out when it is asked for.
 #include <algorithm>
 
+#include "supervisor/base/text.hpp"
 #include "supervisor/engine/engine.hpp"
 
 namespace blackstart {
-namespace {
-
-void add_once(Strings& list, const std::string& item) {
-    if (!item.empty() && std::find(list.begin(), list.end(), item) == list.end()) list.push_back(item);
-}
-
-}  // namespace
 
 std::string Engine::waiting_reason(const Entry& entry) const {
     if (entry.obstacle) return entry.obstacle->reason;

@@ -158,4 +158,7 @@ struct Plan {
     bool operator==(const Plan&) const = default;
 };
 
+// Within the run folder, this takes the logs of units that start while the disk of the logs is full.
+constexpr const char* spare_log_folder = "logs";
+
 }  // namespace blackstart

@@ -3,6 +3,8 @@
 #include <map>
 #include <string>
 
+#include "supervisor/base/json.hpp"
+
 namespace blackstart::io {
 
 using HttpHeaders = std::map<std::string, std::string>;  // names in lower case
@@ -21,5 +23,9 @@ struct HttpResponse {
 
     bool ok() const { return status >= 200 && status < 300; }
 };
+
+inline HttpResponse json_response(const Json& body, int status = 200) {
+    return {status, {{"content-type", "application/json"}}, to_text(body)};
+}
 
 }  // namespace blackstart::io

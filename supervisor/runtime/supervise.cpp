@@ -10,7 +10,7 @@
 #include "supervisor/base/descriptor_limit.hpp"
 #include "supervisor/base/log.hpp"
 #include "supervisor/base/oom_score.hpp"
-#include "supervisor/control/report.hpp"
+#include "supervisor/control/rows.hpp"
 #include "supervisor/io/heap_trimmer.hpp"
 #include "supervisor/process/unit_log.hpp"
 #include "supervisor/runtime/generated_files.hpp"
@@ -72,7 +72,7 @@ Supervisor::Supervisor(io::Loop& loop, const SupervisorOptions& options, Planner
       disks_({options.reserve_file,
               options.reserve_bytes,
               {absolute_path(options.log_dir), absolute_path(options.run_dir)}}),
-      logs_(loop, absolute_path(options.log_dir), absolute_path(options.run_dir) / "logs"),
+      logs_(loop, absolute_path(options.log_dir), absolute_path(options.run_dir) / spare_log_folder),
       executor_(engine_, reaper_, records_, logs_, {options.program_folders, options.withheld_variables},
                 [this] { on_settled(); }),
       trials_(options.trials_file, this_boot(), trial_callbacks()),

@@ -118,10 +118,6 @@ Result<> read_unit_key(const Field& field, Unit& unit) {
 
 }  // namespace
 
-Result<Unit> load_unit_file(const Path& file) {
-    return parse_unit_file(file, TRY(yaml::read_text(file)));
-}
-
 Result<Unit> parse_unit_file(const Path& file, std::string_view text) {
     Unit unit{.name = TRY(with_context(file.native(), unit_file::parse_unit_name(file.stem().native())))};
     const yaml::Value document = TRY(yaml::parse_mapping(text, file));

@@ -26,7 +26,6 @@ struct UnitFiles {
 // name exist is for the engine to say, as they may be built in.
 UnitFiles load_unit_files(const Path& folder);
 
-Result<Unit> load_unit_file(const Path& file);
 Result<Unit> parse_unit_file(const Path& file, std::string_view text);
 
 }  // namespace blackstart

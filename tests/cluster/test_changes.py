@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import tarfile
+import time
 
 from cluster import DATA, Cluster, Node, in_ci
 from lab import wait_for
@@ -90,10 +91,20 @@ def bad_flag_is_first_met_at_boot(cluster: Cluster) -> None:
 
 
 def update_waits_for_a_late_death(cluster: Cluster) -> None:
-    """The controller-manager is ready for a while before it leads, and reads this file."""
+    """A controller-manager that waits for a Lease is ready for a while before it leads, and reads this file."""
     server = cluster.node("server", "all", "--disable-agent", "--disable-scheduler").boot()
     server.wait_all_units(seconds=180)
-    failed = _update(server, "kube-controller-manager-arg: [root-ca-file=/nowhere.crt]\n")
+    server.apply({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
+                  "metadata": {"name": "held", "namespace": "kube-system"},
+                  "spec": {"holderIdentity": "another", "leaseDurationSeconds": 12}})
+    server.apply({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRoleBinding",
+                  "metadata": {"name": "any-lease"},
+                  "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"},
+                  "subjects": [{"kind": "User", "name": "system:kube-controller-manager"}]})
+    began = time.monotonic()
+    failed = _update(server, "kube-controller-manager-arg: [root-ca-file=/nowhere.crt, "
+                             "leader-elect-resource-name=held]\n")
+    assert time.monotonic() - began > 12, "it died before it had waited"
     assert failed.returncode == 1 and "went back" in failed.stderr and "root-ca-file" in failed.stderr, failed
     assert server.units()["controller-manager"]["state"] == "RUNNING"
 

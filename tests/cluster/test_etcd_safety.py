@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 from cluster import DATA, Cluster, Node, boot, in_ci, lasts
 from etcd_checks import (ask_etcd, check_same_data, leader_among, put, status_of, three_members, wait_kept,
@@ -13,7 +14,7 @@ from lab import wait_for
 
 SNAPSHOTS = f"{DATA}/server/db/snapshots"
 
-# A leader that is cut off steps down within two seconds, so the connections are made first.
+# A leader that is cut off steps down within four seconds, so the connections are made first.
 WRITE_WHILE_CUT_OFF = """
 import http.client, ssl, subprocess, sys, time
 tls = ssl.create_default_context(cafile=f"{sys.argv[1]}/server-ca.crt")
@@ -164,8 +165,12 @@ def reset_heeds_a_disk_in_a_new_board(cluster: Cluster) -> None:
     wait_kept(moved.reboot(), "acknowledged")
 
 
+def _database(node: Node) -> Path:
+    return node.host.disk(f"{DATA}/server/db/etcd/member/snap/db")
+
+
 def _flip_stored_value(node: Node, value: bytes) -> None:
-    database = node.host.disk(f"{DATA}/server/db/etcd/member/snap/db")
+    database = _database(node)
     content = database.read_bytes()
     assert value in content
     with database.open("r+b") as opened:
@@ -197,7 +202,8 @@ def flipped_byte_is_mended(cluster: Cluster) -> None:
 
     put(first, "two", "another-value-to-keep")
     wait_kept(second, "two", "another-value-to-keep")
-    time.sleep(10)  # past its write to the database, and the comparison that follows a change of members
+    wait_for("the value is in the database", lambda: b"another-value-to-keep" in _database(second).read_bytes(), 60, 1)
+    time.sleep(10)  # past the comparison that follows a change of members
     _flip_stored_value(second, b"another-value-to-keep")
     refusal = second.host.run("blackstart", "etcd-snapshot", "save")
     assert refusal.returncode == 1 and "different data" in refusal.stderr, refusal

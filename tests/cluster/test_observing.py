@@ -94,6 +94,7 @@ def _check_metrics(server: Node) -> None:
     assert _wait_metrics(server, {"snapshots": 1})["snapshot_age_seconds"] <= time.monotonic() - began + 1
     restarts = 'unit_restarts_total{unit="etcd-upkeep"}'
     server.host.must("supervisorctl", "restart", "etcd-upkeep", seconds=90)
+    time.sleep(5)  # a sooner death would count as a false start
     server.host.must("supervisorctl", "signal", "KILL", "apiserver")
     server.host.must("supervisorctl", "stop", "apiserver", seconds=120)
     _wait_metrics(server, {'backend_up{proxy="proxy",backend="127.0.0.1:6443"}': 0,
@@ -154,7 +155,8 @@ def server_can_be_seen(cluster: Cluster) -> None:
     _check_report(server)
     server.ctl("reexec", "--timeout=5s")
     wait_for("the helpers are replaced", lambda: server.units().get("metrics", {}).get("restarts"), 60, 0.5)
-    assert server.host.must("supervisorctl", "timeline") == timeline
+    later = server.host.must("supervisorctl", "timeline")
+    assert later.startswith(timeline) and "No longer ready: apiserver (STOPPED)" in later, later
 
 
 def metrics_never_stop_a_node(cluster: Cluster) -> None:

@@ -66,13 +66,20 @@ def founder_powered_off(cluster: Cluster) -> None:
     founder, second, _, agent = nodes = cluster.shape(all=3, agent=1)
     for server in nodes[:3]:
         server.argv.append(IMPATIENT)
-    founder.boot()
-    for name in ("kube-scheduler", "kube-controller-manager"):
-        lease = f"/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{name}"
-        wait_for(f"the founder leads {name}", lambda: founder.api(lease).get("spec"), 90, 1)
-    boot(*nodes[1:])
+
+    def holder(name: str) -> str:
+        lease = founder.api(f"/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/{name}")
+        return str(lease.get("spec", {}).get("holderIdentity"))
+
+    boot(*nodes)
     second.wait_etcd_voters(3)
     second.wait_ready(*nodes)
+    # The joining has freed the Leases, so another server may have won them.
+    for verb in ("stop", "start"):
+        for other in nodes[1:3]:
+            other.host.must("supervisorctl", verb, "controller-manager", "scheduler", seconds=60)
+        for name in ("kube-scheduler", "kube-controller-manager"):
+            wait_for(f"the founder leads {name}", lambda: holder(name).startswith(f"{founder.name}_"), 90, 0.5)
     founder.power_off()
 
     second.apply(web_pod("after", nodeSelector={"kubernetes.io/hostname": agent.name}))

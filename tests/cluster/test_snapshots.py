@@ -48,8 +48,8 @@ def _put(node: Node, key: str, size: int) -> str:
 
 
 def _fill(node: Node, keys: int) -> None:
-    """Writes to that many keys, over and over, until etcd refuses."""
-    refused = any("space exceeded" in _put(node, f"filler/{number % keys}", MIB // 2) for number in range(200))
+    """Writes to that many keys, over and over, until etcd refuses. It learns its size only every 256 writes."""
+    refused = any("space exceeded" in _put(node, f"filler/{number % keys}", MIB // 2) for number in range(600))
     assert refused, "etcd never reached its quota"
 
 

@@ -19,7 +19,7 @@ def hung_components(cluster: Cluster) -> None:
     def replaced() -> set[str]:
         return {name for name, unit in server.units().items() if unit["pid"] != before[name]}
 
-    server.wait_why("etcd is DEGRADED", "timed out", unit="apiserver")
+    server.wait_why("etcd is DEGRADED", "timed out", unit="apiserver", seconds=45)
     assert not replaced() & {"containerd", "proxy"}, "a unit was restarted before its minute was over"
     wait_for("the silent units are replaced", lambda: {"containerd", "proxy"} <= replaced(), 100, 2)
     server.wait_units("containerd")

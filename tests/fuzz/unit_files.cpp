@@ -3,6 +3,7 @@
 
 #include "supervisor/engine/digest.hpp"
 #include "supervisor/engine/graph.hpp"
+#include "supervisor/yaml/reader.hpp"
 #include "tests/fuzz/support.hpp"
 
 namespace blackstart::fuzz {
@@ -19,7 +20,7 @@ void check_unit(const Unit& unit, const Path& file) {
     const std::string text = sure(read_file(file));
     if (text.find('\r') != std::string::npos || text.find('\0') != std::string::npos) return;
     put(file, replaced(text, "\n", "\r\n"));
-    const Unit from_windows = sure(load_unit_file(file));
+    const Unit from_windows = sure(parse_unit_file(file, sure(yaml::read_text(file))));
     require(from_windows == unit, "CRLF changes nothing");
     require(definition_digest(from_windows) == definition_digest(unit), "equal units have equal digests");
 }

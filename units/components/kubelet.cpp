@@ -115,9 +115,8 @@ std::vector<Need> kubelet_needs(const Node& node) {
         needs.push_back(ready("containerd"));
         // Only a first boot waits here. A pod that started sooner would try a pull, and back off for minutes.
         needs.push_back(file(first_import_mark(node), "images"));
-    } else if (const std::string url = runtime_url(node); url.starts_with("unix://")) {
-        needs.push_back(file(url.substr(std::string_view("unix://").size()), "",
-                             "start the runtime that container-runtime-endpoint names"));
+    } else if (runtime_url(node).starts_with("unix://")) {
+        needs.push_back(file(runtime_socket(node), "", "start the runtime that container-runtime-endpoint names"));
     }
     // Without the plugins the helper does not run, but no pod gets an address either.
     if (node.cluster.flannel_backend != PodNetworkBackend::none && !node.host.cni_plugins.empty()) {

@@ -66,8 +66,7 @@ Unit network_unit(const Node& node) {
         if (node.runs_containerd()) config.runtimes.push_back(runtime.first);
     }
 
-    // While the disk of the logs is full, a unit that starts logs to the run folder.
-    config.kubelet_logs = {node.settings.log_dir / "kubelet.log", node.paths.run / "logs/kubelet.log"};
+    config.kubelet_logs = {node.settings.log_dir / "kubelet.log", node.paths.run / spare_log_folder / "kubelet.log"};
     config.runtime_socket = runtime_socket(node);
     Unit unit = node.helper("network", config);
     if (node.host.cni_plugins.empty() && config.backend != network::Backend::none) {

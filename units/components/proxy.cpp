@@ -1,14 +1,11 @@
 #include <algorithm>
 
+#include "supervisor/base/text.hpp"
 #include "units/components/balancer.hpp"
 #include "units/components/components.hpp"
 
 namespace blackstart {
 namespace {
-
-bool is_among(const Strings& addresses, const std::string& address) {
-    return std::find(addresses.begin(), addresses.end(), address) != addresses.end();
-}
 
 // What `server` names that is no server of the roster: a balancer, which may be the only way in.
 Strings other_ways_in(const Node& node, const Roster& roster) {
@@ -21,7 +18,7 @@ Strings other_ways_in(const Node& node, const Roster& roster) {
     }
     for (const auto& server : roster.servers) {
         const Strings own = server.all_addresses();
-        std::erase_if(addresses, [&](const std::string& address) { return is_among(own, address); });
+        std::erase_if(addresses, [&](const std::string& address) { return contains(own, address); });
     }
     return addresses;
 }
@@ -36,7 +33,7 @@ proxy::BackendList apiservers(const Node& node) {
         for (const auto& address : balancers) backends.push_back({{address, server.api_port}, proxy::rank::fallback});
         if (server.name == node.certified_name()) continue;
         for (const auto& address : server.all_addresses()) {
-            const int rank = is_among(server.addresses, address) ? proxy::rank::internal : proxy::rank::external;
+            const int rank = contains(server.addresses, address) ? proxy::rank::internal : proxy::rank::external;
             backends.push_back({{address, server.api_port}, rank});
         }
     }

@@ -42,7 +42,7 @@ Candidate candidate_of(const std::string& lease, const Roster& roster, const std
             // With the one etcd on its own disk, it is the first to hear of any other server.
             candidate.is_sole = roster.servers.size() == 1 && server.etcd && server.apiserver;
         } else if (!contains(server.idle_leases, lease)) {
-            candidate.rivals[change_mark(server.key)] = server.name;
+            candidate.rivals.insert(change_mark(server.key));
         }
     }
     candidate.hostname = node_name.substr(0, longest_name) + "-" + change_mark(candidate.key_mark + boot);

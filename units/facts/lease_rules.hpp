@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "supervisor/base/time.hpp"
 #include "units/facts/registry.hpp"
 
@@ -22,8 +24,8 @@ struct Candidate {
     std::string node_name{}, key_mark{};
     // The program takes this for its host's name, and so puts it into the Lease. It is of this key and this boot alone.
     std::string hostname{};
-    Version version{};                            // of the roster
-    std::map<std::string, std::string> rivals{};  // the other servers that may run the program, by their key's mark
+    Version version{};               // of the roster
+    std::set<std::string> rivals{};  // the key marks of the other servers that may run the program
     bool is_sole = false;
 };
 JSON_FIELDS(Candidate, lease, node_name, key_mark, hostname, version, rivals, is_sole)

@@ -44,8 +44,8 @@ struct Paths {
     Path stand_in_socket() const { return run / "alone.sock"; }
     Path stand_in_authorities() const { return run / "alone/authorities.crt"; }  // the servers' and the stand-in's
     Path api_served_marker() const { return run / "facts/api-served"; }
-
     Path api_answered_marker() const { return run / "facts/api-answered"; }
+
     Path etcd_clearance() const { return run / "facts/clearance.json"; }
     Path etcd_process_record() const { return run / "units/etcd.json"; }  // the supervisor rewrites it at each start
     Path hash_check_request() const { return run / "snapshots/hashes-differ"; }

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "supervisor/base/text.hpp"
+
 namespace blackstart::setting {
 namespace {
 
@@ -17,10 +19,6 @@ FilesByKey files_by_key(const Files& files) {
         setters[assignment.key].insert(place.substr(0, place.rfind(':')));
     }
     return setters;
-}
-
-bool is_among(const Path& file, const std::vector<Path>& files) {
-    return std::find(files.begin(), files.end(), file) != files.end();
 }
 
 bool has_any_key_moved(const FilesByKey& before, const FilesByKey& now) {
@@ -47,12 +45,12 @@ Failure no_longer_read(const Path& file, const Path& main, std::string_view held
 
 Result<> refuse_lost_files(const Files& files, const Files& last_good) {
     const FilesByKey before = files_by_key(last_good), now = files_by_key(files);
-    const bool has_main = is_among(files.main, files.present) && !is_among(files.main, files.of_no_bytes);
+    const bool has_main = contains(files.present, files.main) && !contains(files.of_no_bytes, files.main);
     const bool has_heir = has_main || has_any_key_moved(before, now);
     for (const auto& [key, setters] : before) {
         for (const Path& file : setters) {
-            if (is_among(file, files.of_no_bytes)) return torn(file);
-            if (is_among(file, files.present)) continue;
+            if (contains(files.of_no_bytes, file)) return torn(file);
+            if (contains(files.present, file)) continue;
             // Removing one drop-in of several is an ordinary edit.
             if (!has_heir && (file == last_good.main || now.empty()))
                 return no_longer_read(file, files.main, "its settings");

@@ -93,7 +93,8 @@ inline std::string digest_of(std::string_view bytes) {
 // A containerd root, with the databases and files that its overlayfs snapshotter would have.
 struct SampleRoot {
     ScratchFolder folder;
-    repair::Instance instance{folder / "root", folder / "run/containerd/containerd.sock", "overlayfs", folder / "run"};
+    containerd::Instance instance{folder / "root", folder / "run/containerd/containerd.sock", "overlayfs",
+                                  folder / "run"};
     Json metadata = Json::object(), layer_metadata = Json::object();
     char next_id = 1;
 

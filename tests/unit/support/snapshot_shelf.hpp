@@ -29,8 +29,8 @@ struct Shelf {
     Shelf() { must(store_fact(config.paths(), Roster{.servers = {{.name = "one", .key = "own key"}}})); }
 
     Result<Path> save(const std::string& name, WallTime time, const std::string& bytes = sample_snapshot()) const {
-        return snapshots::save_snapshot(config, name, time, static_cast<int64_t>(bytes.size()),
-                                        [&](const ByteSink& sink) { return sink(bytes); });
+        return upkeep::save_snapshot(config, name, time, static_cast<int64_t>(bytes.size()),
+                                     [&](const ByteSink& sink) { return sink(bytes); });
     }
 
     // Hidden ones too.

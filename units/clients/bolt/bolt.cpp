@@ -8,7 +8,7 @@
 
 #include "supervisor/base/fd.hpp"
 
-namespace blackstart::pods {
+namespace blackstart::bolt {
 namespace {
 
 // bbolt's own structures, in the byte order of the machine that wrote them.
@@ -209,4 +209,4 @@ Result<Json> read_bolt_bucket(const Path& file, const std::string& name) {
     return read_bolt_file(file, name, short_bolt_value);
 }
 
-}  // namespace blackstart::pods
+}  // namespace blackstart::bolt

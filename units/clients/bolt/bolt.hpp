@@ -2,7 +2,7 @@
 
 #include "supervisor/base/json.hpp"
 
-namespace blackstart::pods {
+namespace blackstart::bolt {
 
 // The error code of a file that is proven torn, as against one that could not be read or judged.
 constexpr int torn_code = EBADMSG;
@@ -17,4 +17,4 @@ Result<Json> read_bolt(const Path& file, size_t longest_value = short_bolt_value
 // Reads the pages of one outermost bucket alone. Returns null where the file or that bucket is missing.
 Result<Json> read_bolt_bucket(const Path& file, const std::string& name);
 
-}  // namespace blackstart::pods
+}  // namespace blackstart::bolt

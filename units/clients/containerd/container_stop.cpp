@@ -5,7 +5,7 @@
 #include "supervisor/base/log.hpp"
 #include "supervisor/base/signal_names.hpp"
 
-namespace blackstart::pods {
+namespace blackstart::containerd {
 namespace {
 
 constexpr Duration least_after_signal = 2s;  // as the kubelet gives, however long the hook took
@@ -64,4 +64,4 @@ void ContainerStop::kill() {
     killed_ = true;
 }
 
-}  // namespace blackstart::pods
+}  // namespace blackstart::containerd

@@ -7,7 +7,7 @@
 #include "units/clients/containerd/pod_processes.hpp"
 #include "units/clients/containerd/stop_rules.hpp"
 
-namespace blackstart::pods {
+namespace blackstart::containerd {
 
 struct Container {
     Process process{};
@@ -40,4 +40,4 @@ private:
     bool killed_ = false;
 };
 
-}  // namespace blackstart::pods
+}  // namespace blackstart::containerd

@@ -10,7 +10,7 @@
 #include "units/clients/containerd/inventory.hpp"
 #include "units/clients/containerd/set_aside.hpp"
 
-namespace blackstart::repair {
+namespace blackstart::containerd {
 namespace {
 
 constexpr const char* condemned_memo = "containerd.condemned";
@@ -44,7 +44,7 @@ std::string proof_of_damage(const Instance& instance, std::string_view last_run)
     const bool died_before = !take_memo(instance, crashed_memo).empty();
     if (const auto unfinished = unfinished_set_aside(instance)) return unfinished->reason;
     const auto inventory = read_inventory(instance);
-    if (!inventory && inventory.error().code == pods::torn_code) return inventory.error().message;
+    if (!inventory && inventory.error().code == bolt::torn_code) return inventory.error().message;
     if (!inventory) log::warning("cannot check {}", inventory.error().message);
 
     const std::string death = death_by_damage(last_run);
@@ -69,4 +69,4 @@ Result<> condemn_containerd_root(const Instance& instance, const std::string& re
     return write_file(memo_path(instance.run_dir, condemned_memo), reason);
 }
 
-}  // namespace blackstart::repair
+}  // namespace blackstart::containerd

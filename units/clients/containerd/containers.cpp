@@ -5,7 +5,7 @@
 #include "supervisor/base/log.hpp"
 #include "units/clients/containerd/interrupted.hpp"
 
-namespace blackstart::pods {
+namespace blackstart::containerd {
 namespace {
 
 // What follows `start` in the first entry of the file that has it.
@@ -78,4 +78,4 @@ std::vector<Container> containers_to_stop(const Path& containerd_socket) {
     return containers;
 }
 
-}  // namespace blackstart::pods
+}  // namespace blackstart::containerd

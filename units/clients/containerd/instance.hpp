@@ -4,7 +4,7 @@
 
 #include "supervisor/base/files.hpp"
 
-namespace blackstart::repair {
+namespace blackstart::containerd {
 
 // One containerd.
 struct Instance {
@@ -21,4 +21,4 @@ inline Path memo_path(const Path& run_dir, std::string_view name) {
     return run_dir / "repair" / name;
 }
 
-}  // namespace blackstart::repair
+}  // namespace blackstart::containerd

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-namespace blackstart::pods {
+namespace blackstart::containerd {
 namespace {
 
 constexpr const char* status_file = "status";
@@ -31,4 +31,4 @@ Result<> forget_interrupted_exits(const Path& root) {
     return {};
 }
 
-}  // namespace blackstart::pods
+}  // namespace blackstart::containerd

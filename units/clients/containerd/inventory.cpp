@@ -4,7 +4,7 @@
 
 #include "units/clients/bolt/bolt.hpp"
 
-namespace blackstart::repair {
+namespace blackstart::containerd {
 namespace {
 
 // json_at() will not do, as these keys hold slashes.
@@ -98,8 +98,8 @@ Result<Inventory> read_inventory(const Instance& instance) {
     const Path layer_database = instance.snapshotter_folder() / "metadata.db";
     const bool is_known_snapshotter = instance.snapshotter == "overlayfs" || instance.snapshotter == "native";
     // The databases are read in this order, as containerd adds to the second first.
-    const Json metadata = TRY(pods::read_bolt(instance.database()));
-    const Json layer_metadata = TRY(pods::read_bolt(layer_database));
+    const Json metadata = TRY(bolt::read_bolt(instance.database()));
+    const Json layer_metadata = TRY(bolt::read_bolt(layer_database));
     const Json& ours = entry_of(metadata, {"v1", "k8s.io"});
     const Json& kept = entry_of(layer_metadata, {"v1", "snapshots"});
 
@@ -114,15 +114,15 @@ Result<Inventory> read_inventory(const Instance& instance) {
     // containerd starts an empty database afresh, and then hands out names that the other one still holds.
     if (metadata.is_null() && !kept.empty()) {
         return Failure(
-            {fmt::format("{} is empty or gone, and its layers are not", instance.database()), pods::torn_code});
+            {fmt::format("{} is empty or gone, and its layers are not", instance.database()), bolt::torn_code});
     }
     const bool lists_layers = std::any_of(inventory.snapshots.begin(), inventory.snapshots.end(),
                                           [](const auto& snapshot) { return is_layer(snapshot.first); });
     if (lists_layers && layer_metadata.empty() &&
         !TRY(list_folder(instance.snapshotter_folder() / "snapshots")).empty()) {
-        return Failure({fmt::format("{} is empty or gone, and its layers are not", layer_database), pods::torn_code});
+        return Failure({fmt::format("{} is empty or gone, and its layers are not", layer_database), bolt::torn_code});
     }
     return inventory;
 }
 
-}  // namespace blackstart::repair
+}  // namespace blackstart::containerd

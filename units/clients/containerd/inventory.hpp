@@ -7,7 +7,7 @@
 #include "supervisor/base/text.hpp"
 #include "units/clients/containerd/instance.hpp"
 
-namespace blackstart::repair {
+namespace blackstart::containerd {
 
 // What containerd's databases say that its root holds for Kubernetes.
 struct Inventory {
@@ -36,7 +36,7 @@ inline bool is_layer(const std::string& snapshot) {
     return snapshot.starts_with("sha256:");
 }
 
-// Reads files, so containerd may be running or dead. Fails with pods::torn_code where the databases are beyond use.
+// Reads files, so containerd may be running or dead. Fails with bolt::torn_code where the databases are beyond use.
 Result<Inventory> read_inventory(const Instance& instance);
 
-}  // namespace blackstart::repair
+}  // namespace blackstart::containerd

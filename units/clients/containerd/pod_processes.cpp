@@ -10,7 +10,7 @@
 #include "supervisor/base/text.hpp"
 #include "supervisor/process/identity.hpp"
 
-namespace blackstart::pods {
+namespace blackstart::containerd {
 namespace {
 
 Path proc_entry(pid_t pid, std::string_view name) {
@@ -81,4 +81,4 @@ void send_signal(const Process& process, int signal) {
     if (handle && is_alive(process)) ::syscall(SYS_pidfd_send_signal, handle.get(), signal, nullptr, 0);
 }
 
-}  // namespace blackstart::pods
+}  // namespace blackstart::containerd

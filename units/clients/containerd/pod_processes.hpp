@@ -6,7 +6,7 @@
 
 #include "supervisor/base/files.hpp"
 
-namespace blackstart::pods {
+namespace blackstart::containerd {
 
 struct Process {
     enum class Role {
@@ -28,4 +28,4 @@ bool is_alive(const Process& process);
 // Never reaches a stranger that has taken its PID.
 void send_signal(const Process& process, int signal);
 
-}  // namespace blackstart::pods
+}  // namespace blackstart::containerd

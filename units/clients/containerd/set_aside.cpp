@@ -11,7 +11,7 @@
 #include "units/clients/containerd/pod_processes.hpp"
 #include "units/facts/stored.hpp"
 
-namespace blackstart::repair {
+namespace blackstart::containerd {
 namespace {
 
 constexpr const char* set_aside_record = "why.json";
@@ -52,8 +52,8 @@ std::optional<SetAside> unfinished_set_aside(const Instance& instance) {
 }
 
 Result<> may_set_aside(const Instance& instance) {
-    const auto processes = pods::pod_processes(instance.socket);
-    const auto is_container = [](const pods::Process& process) { return process.role != pods::Process::Role::shim; };
+    const auto processes = pod_processes(instance.socket);
+    const auto is_container = [](const Process& process) { return process.role != Process::Role::shim; };
     if (std::any_of(processes.begin(), processes.end(), is_container)) {
         return fail("containers run from it; reboot the node, and it is mended then");
     }
@@ -93,4 +93,4 @@ Result<> discard_set_aside_copy(const Instance& instance) {
     return {};
 }
 
-}  // namespace blackstart::repair
+}  // namespace blackstart::containerd

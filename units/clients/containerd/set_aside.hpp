@@ -7,7 +7,7 @@
 #include "units/clients/containerd/instance.hpp"
 
 // Gives containerd an empty root. What it had moves into a folder within, as the root may be a disk of its own.
-namespace blackstart::repair {
+namespace blackstart::containerd {
 
 // This record lies in that folder, so that removing the folder removes the record too.
 struct SetAside {
@@ -34,4 +34,4 @@ Result<> set_root_aside(const Instance& instance, const std::string& reason);
 Result<> discard_set_aside_copy(const Instance& instance);
 bool has_set_aside_copy(const Instance& instance);
 
-}  // namespace blackstart::repair
+}  // namespace blackstart::containerd

@@ -14,7 +14,7 @@
 namespace blackstart {
 namespace {
 
-using pods::Process;
+using containerd::Process;
 
 constexpr Duration pod_kill_deadline = 2s, time_to_kill = 1s;
 constexpr Duration limit_with_no_supervisor = 56s;  // what the supervisor would give, under systemd
@@ -22,7 +22,7 @@ constexpr Duration limit_with_no_supervisor = 56s;  // what the supervisor would
 // Leaves in `processes` those that outlive the deadline.
 void await_end(std::vector<Process>& processes, Instant deadline) {
     for (;;) {
-        std::erase_if(processes, [](const Process& process) { return !pods::is_alive(process); });
+        std::erase_if(processes, [](const Process& process) { return !containerd::is_alive(process); });
         if (processes.empty() || monotonic_now() >= deadline) return;
         std::this_thread::sleep_for(10ms);
     }
@@ -31,13 +31,13 @@ void await_end(std::vector<Process>& processes, Instant deadline) {
 void stop_containers(const Path& containerd_socket, Duration limit) {
     const Instant deadline = monotonic_now() + limit;
     io::Loop loop;
-    std::list<pods::ContainerStop> stops;
-    for (pods::Container& container : pods::containers_to_stop(containerd_socket)) {
+    std::list<containerd::ContainerStop> stops;
+    for (containerd::Container& container : containerd::containers_to_stop(containerd_socket)) {
         stops.emplace_back(loop, std::move(container), deadline - monotonic_now());
     }
     io::Timer poll(loop);
     poll.repeat(20ms, [&] {
-        stops.remove_if([](const pods::ContainerStop& stop) { return stop.done(); });
+        stops.remove_if([](const containerd::ContainerStop& stop) { return stop.done(); });
         if (stops.empty()) loop.stop();
     });
     if (!stops.empty()) loop.run();
@@ -54,11 +54,11 @@ Result<> kill_pod_processes(const Path& containerd_socket) {
     const auto is_shim = [](const Process& process) { return process.role == Process::Role::shim; };
     const Instant deadline = monotonic_now() + pod_kill_deadline;
     for (;;) {
-        std::vector<Process> victims = pods::pod_processes(containerd_socket);
+        std::vector<Process> victims = containerd::pod_processes(containerd_socket);
         if (victims.empty()) return {};
         const bool late = monotonic_now() >= deadline;
         if (!late && !std::all_of(victims.begin(), victims.end(), is_shim)) std::erase_if(victims, is_shim);
-        for (const auto& victim : victims) pods::send_signal(victim, SIGKILL);
+        for (const auto& victim : victims) containerd::send_signal(victim, SIGKILL);
         await_end(victims, late ? monotonic_now() + 200ms : deadline);
         if (late && !victims.empty()) return fail("{} processes of pods outlived KILL", victims.size());
     }

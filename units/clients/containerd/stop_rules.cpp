@@ -5,7 +5,7 @@
 #include "supervisor/base/signal_names.hpp"
 #include "units/clients/bolt/bolt.hpp"
 
-namespace blackstart::pods {
+namespace blackstart::containerd {
 namespace {
 
 Duration from_seconds(int64_t seconds) {
@@ -95,7 +95,8 @@ StopRules stop_rules_of(const Json& metadata, const std::string& pod_address) {
 }
 
 Result<std::map<std::string, StopRules>> read_stop_rules(const Path& containerd_root, const std::string& node_address) {
-    const Json database = TRY(read_bolt(containerd_root / "io.containerd.metadata.v1.bolt/meta.db", 16 * mebibyte));
+    const Json database =
+        TRY(bolt::read_bolt(containerd_root / "io.containerd.metadata.v1.bolt/meta.db", 16 * mebibyte));
     const Json& containers = json_at(database, "/v1/k8s.io/containers");
     std::map<std::string, std::string> pod_addresses;  // only for pods that are not on the host's network
     for (const auto& record : containers.items()) {
@@ -112,4 +113,4 @@ Result<std::map<std::string, StopRules>> read_stop_rules(const Path& containerd_
     return rules;
 }
 
-}  // namespace blackstart::pods
+}  // namespace blackstart::containerd

@@ -11,7 +11,7 @@
 #include "supervisor/base/time.hpp"
 #include "supervisor/io/http.hpp"
 
-namespace blackstart::pods {
+namespace blackstart::containerd {
 
 struct ExecHook {
     Strings command{};
@@ -41,4 +41,4 @@ StopRules stop_rules_of(const Json& metadata, const std::string& pod_address);
 // Returns the rules by container id. It reads containerd's database, so containerd may be running or dead.
 Result<std::map<std::string, StopRules>> read_stop_rules(const Path& containerd_root, const std::string& node_address);
 
-}  // namespace blackstart::pods
+}  // namespace blackstart::containerd

@@ -1,13 +1,13 @@
 #include "units/clients/cri/channel.hpp"
 
 #include <arpa/inet.h>
-#include <nghttp2/nghttp2.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <map>
 
+#include "supervisor/io/http2.hpp"
 #include "supervisor/io/socket.hpp"
 
 namespace blackstart::cri {
@@ -26,26 +26,17 @@ Exchange* exchange_of(nghttp2_session* session, int32_t stream) {
     return static_cast<Exchange*>(nghttp2_session_get_stream_user_data(session, stream));
 }
 
-std::string_view text_of(const uint8_t* bytes, size_t size) {
-    return {reinterpret_cast<const char*>(bytes), size};
-}
-
-nghttp2_nv header(std::string_view name, std::string_view value) {
-    const auto bytes = [](std::string_view text) { return reinterpret_cast<uint8_t*>(const_cast<char*>(text.data())); };
-    return {bytes(name), bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE};
-}
-
 int on_header(nghttp2_session* session, const nghttp2_frame* frame, const uint8_t* name, size_t name_size,
               const uint8_t* value, size_t value_size, uint8_t, void*) {
     if (Exchange* exchange = exchange_of(session, frame->hd.stream_id))
-        exchange->headers[std::string(text_of(name, name_size))] = text_of(value, value_size);
+        exchange->headers[std::string(http2::text_of(name, name_size))] = http2::text_of(value, value_size);
     return 0;
 }
 
 int on_data(nghttp2_session* session, uint8_t, int32_t stream, const uint8_t* bytes, size_t size, void*) {
     Exchange* exchange = exchange_of(session, stream);
     if (!exchange || exchange->received.size() > longest_answer) return NGHTTP2_ERR_CALLBACK_FAILURE;
-    exchange->received += text_of(bytes, size);
+    exchange->received += http2::text_of(bytes, size);
     return 0;
 }
 
@@ -109,12 +100,12 @@ Result<std::string> Channel::call(const std::string& method, std::string_view re
     if (!session_) return Failure(io::network_error(ECONNRESET));
     const uint32_t length = htonl(request.size());
     Exchange exchange{std::string(1, '\0').append(reinterpret_cast<const char*>(&length), 4).append(request)};
-    const std::array headers{header(":method", "POST"),
-                             header(":scheme", "http"),
-                             header(":path", method),
-                             header(":authority", "localhost"),
-                             header("content-type", "application/grpc"),
-                             header("te", "trailers")};
+    const std::array headers{http2::header(":method", "POST"),
+                             http2::header(":scheme", "http"),
+                             http2::header(":path", method),
+                             http2::header(":authority", "localhost"),
+                             http2::header("content-type", "application/grpc"),
+                             http2::header("te", "trailers")};
     const nghttp2_data_provider body{{}, read_request};
     const Result<> ended = [&]() -> Result<> {
         const int32_t stream =

@@ -31,6 +31,22 @@ Result<Json> body_of(const Result<io::HttpResponse>& response) {
     return with_context("the API's answer", std::move(body));
 }
 
+const Json& condition_in(const Json& status, std::string_view type) {
+    static const Json none;
+    for (const Json& condition : array_at(status, "/conditions")) {
+        if (string_at(condition, "/type") == type) return condition;
+    }
+    return none;
+}
+
+bool is_ready_in(const Json& status) {
+    return string_at(condition_in(status, "Ready"), "/status") == "True";
+}
+
+bool is_being_deleted(const Json& object) {
+    return !string_at(object, "/metadata/deletionTimestamp").empty();
+}
+
 std::string url_escaped(std::string_view text) {
     std::string escaped;
     for (const unsigned char c : text) {

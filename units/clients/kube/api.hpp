@@ -26,6 +26,11 @@ Error status_error(int status, const Json& body);
 // and no connection is EHOSTDOWN.
 Result<Json> body_of(const Result<io::HttpResponse>& response);
 
+// The condition of that type in an object's status, or null.
+const Json& condition_in(const Json& status, std::string_view type);
+bool is_ready_in(const Json& status);
+bool is_being_deleted(const Json& object);
+
 // Escapes one segment of a path, or one value of a query.
 std::string url_escaped(std::string_view text);
 

@@ -30,7 +30,7 @@ std::vector<NodeRecord> other_members(const Facts& facts) {
 // The database outranks our own record, which knows nothing of the other members, of a restore or of a rejoin.
 EtcdPast read_etcd_past(const Paths& paths) {
     EtcdPast past{.last_run = Release::parse(read_last_run(paths, "etcd").version)};
-    const auto bucket = pods::read_bolt_bucket(paths.etcd_data() / "member/snap/db", "cluster");
+    const auto bucket = bolt::read_bolt_bucket(paths.etcd_data() / "member/snap/db", "cluster");
     if (bucket && !bucket->is_null()) {
         past.cluster = agreed_series(string_at(*bucket, "/clusterVersion"));
     } else if (past.last_run && path_exists(paths.etcd_data() / "member/wal")) {

@@ -1,5 +1,4 @@
 #include <CLI/CLI.hpp>
-#include <fmt/chrono.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -59,10 +58,6 @@ std::optional<UnitStatus> running_membership(const CertifiedNode& node) {
     return std::nullopt;
 }
 
-std::string expiry_text(WallTime end) {
-    return fmt::format("{:%FT%TZ}", fmt::gmtime(end.time_since_epoch().count()));
-}
-
 void print_certificates(const Paths& paths, const std::vector<ListedCertificate>& listed, bool as_json) {
     Json rows = Json::array();
     if (!as_json) fmt::print("{:26}  {:20}  {}\n", "NAME", "EXPIRES", "STATE");
@@ -70,11 +65,11 @@ void print_certificates(const Paths& paths, const std::vector<ListedCertificate>
         const bool whole = each.fault.empty();
         rows.push_back({{"name", name_of(each.identity)},
                         {"path", paths.identity(each.identity).certificate},
-                        {"expires", whole ? Json(expiry_text(each.end)) : Json()},
+                        {"expires", whole ? Json(format_rfc3339(each.end)) : Json()},
                         {"state", each.state()},
                         {"reason", each.fault}});
         if (as_json) continue;
-        fmt::print("{:26}  {:20}  {}{}\n", name_of(each.identity), whole ? expiry_text(each.end) : "-", each.state(),
+        fmt::print("{:26}  {:20}  {}{}\n", name_of(each.identity), whole ? format_rfc3339(each.end) : "-", each.state(),
                    whole ? "" : ": " + printable(each.fault));
     }
     if (as_json) fmt::print("{}\n", to_text({{"certificates", rows}}, 2));

@@ -1,5 +1,4 @@
 // `blackstart lease take|free -- JOB`, which runs before and after the controller-manager and the scheduler.
-#include <fmt/chrono.h>
 
 #include <thread>
 
@@ -83,7 +82,7 @@ private:
     // It fails where the Lease has changed since it was read.
     Result<> write(Json stored, const lease::Lease& lease) {
         const bool is_new = stored.is_null();
-        const std::string now = fmt::format("{:%FT%T}.000000Z", fmt::gmtime(wall_now().time_since_epoch().count()));
+        const std::string now = replace_all(format_rfc3339(wall_now()), "Z", ".000000Z");  // a MicroTime
         stored["metadata"]["name"] = job_.candidate.lease;
         stored["spec"].update({{"holderIdentity", lease.holder},
                                {"leaseDurationSeconds", lease.seconds},
@@ -101,7 +100,8 @@ private:
 };
 
 Result<> keep_lease(const Strings& arguments) {
-    if (arguments.size() != 3) return fail("blackstart lease is run by the supervisor");
+    if (arguments.size() != 3 || (arguments[0] != "take" && arguments[0] != "free"))
+        return fail("blackstart lease is run by the supervisor");
     const auto job = TRY(from_json_text<lease::Job>(arguments[2]));
     const kube::Api api = TRY(kube::local_api({job.data_dir}, job.identity, job.proxy_port));
     return with_context("the Lease " + job.candidate.lease, LeaseKeeper(job, api).run(arguments[0] == "take"));

@@ -1,7 +1,7 @@
+#include "supervisor/base/text.hpp"
 #include "units/clients/kube/mirror.hpp"
 #include "units/commands/cli/commands.hpp"
 #include "units/commands/cli/local_server.hpp"
-#include "units/commands/tools/pod_table.hpp"
 
 namespace blackstart {
 namespace {
@@ -22,13 +22,10 @@ std::string standing_of(const NodeRecord& node) {
 }
 
 Json summarize_listed_node(const Json& node) {
-    Json summary{{"ready", false}, {"kubelet", string_at(node, "/status/nodeInfo/kubeletVersion")}};
-    for (const Json& condition : array_at(node, "/status/conditions")) {
-        if (string_at(condition, "/type") != "Ready") continue;
-        summary.update(
-            {{"ready", string_at(condition, "/status") == "True"}, {"message", string_at(condition, "/message")}});
-    }
-    return summary;
+    const Json& status = json_at(node, "/status");
+    return {{"ready", kube::is_ready_in(status)},
+            {"message", string_at(kube::condition_in(status, "Ready"), "/message")},
+            {"kubelet", string_at(status, "/nodeInfo/kubeletVersion")}};
 }
 
 // It is empty where the API is away, which must not hold up the list for long.
@@ -85,7 +82,7 @@ Result<> list_nodes(LocalServer& server, bool as_json) {
                          is_heard ? format_duration(age) : "-", version_of("blackstart"), version_of("kubelet"),
                          problem});
     }
-    fmt::print("{}", as_json ? to_text({{"nodes", listed}}, 2) + "\n" : tools::table_text(table));
+    fmt::print("{}", as_json ? to_text({{"nodes", listed}}, 2) + "\n" : table_text(table));
     return {};
 }
 

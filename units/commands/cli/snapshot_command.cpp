@@ -1,7 +1,6 @@
 #include "units/commands/cli/snapshot_command.hpp"
 
 #include <CLI/CLI.hpp>
-#include <fmt/chrono.h>
 
 #include "units/commands/cli/command_line.hpp"
 #include "units/commands/cli/commands.hpp"
@@ -60,21 +59,21 @@ Result<> save_on_demand(const SnapshotConfig& config, const SnapshotWords& words
     if (!path_exists(config.paths().identity(Identity::etcd_client).key)) {
         return fail("{} holds no credentials for etcd; run this as root, on a server", config.data_dir);
     }
-    const auto saved = snapshots::save_from_etcd(config, words.name, snapshots::Calendar(config.paths()).now());
+    const auto saved = upkeep::save_from_etcd(config, words.name, upkeep::Calendar(config.paths()).now());
     if (!saved && saved.error().code == EHOSTDOWN) return fail("{}; see `supervisorctl why`", saved.error().message);
     fmt::print("{}\n", printable(TRY(saved).native()));
     if (!config.uses_s3) return {};
     return with_context(
         "the snapshot is saved here, but is not in S3 yet",
-        snapshots::S3Copies::open(config).and_then([&](const auto& copies) { return copies.upload(*saved); }));
+        upkeep::S3Copies::open(config).and_then([&](const auto& copies) { return copies.upload(*saved); }));
 }
 
-Result<std::vector<snapshots::Snapshot>> list_s3(const SnapshotConfig& config) {
+Result<std::vector<upkeep::Snapshot>> list_s3(const SnapshotConfig& config) {
     if (!config.uses_s3) return {};
-    return TRY(snapshots::S3Copies::open(config)).list();
+    return TRY(upkeep::S3Copies::open(config)).list();
 }
 
-bool is_in_s3(const snapshots::Snapshot& snapshot) {
+bool is_in_s3(const upkeep::Snapshot& snapshot) {
     return snapshot.path.native().starts_with("s3://");
 }
 
@@ -83,19 +82,19 @@ Result<> show_snapshots(const SnapshotConfig& config, const SnapshotWords& words
     const auto print_row = [&](const auto&... cells) {
         if (!as_json) fmt::print("{}\n", printable(fmt::format("{:20}  {:>10}  {}", cells...)));
     };
-    auto found = TRY(snapshots::list_snapshots(config.folder));
+    auto found = TRY(upkeep::list_snapshots(config.folder));
     Strings faults;
     const auto copies = list_s3(config);
     if (copies) found.insert(found.end(), copies->begin(), copies->end());
     if (!copies) faults.push_back("S3 cannot be listed: " + copies.error().message);
     print_row("CREATED", "SIZE", "PATH");
     Json listed = Json::array();
-    for (const snapshots::Snapshot& snapshot : found) {
-        const std::string created = fmt::format("{:%FT%TZ}", fmt::gmtime(snapshot.taken.time_since_epoch().count()));
+    for (const upkeep::Snapshot& snapshot : found) {
+        const std::string created = format_rfc3339(snapshot.taken);
         const bool verifies = words.verify && !is_in_s3(snapshot);
         const auto verified = verifies ? verify_snapshot(snapshot.path) : Result<>();
         if (!verified) faults.push_back(verified.error().message);
-        print_row(created, snapshots::format_size(snapshot.size), snapshot.path);
+        print_row(created, upkeep::format_size(snapshot.size), snapshot.path);
         listed.push_back({{"name", snapshot.path.filename()},
                           {"path", snapshot.path},
                           {"size", snapshot.size},
@@ -108,21 +107,21 @@ Result<> show_snapshots(const SnapshotConfig& config, const SnapshotWords& words
 }
 
 Result<> prune_on_demand(const SnapshotConfig& config, const SnapshotWords& words) {
-    const WallTime now = snapshots::Calendar(config.paths()).now();
+    const WallTime now = upkeep::Calendar(config.paths()).now();
     const auto tell = [](const std::vector<Path>& removed) {
         for (const Path& path : removed) fmt::print("{}: removed\n", printable(path.native()));
     };
-    tell(TRY(snapshots::prune_snapshots(config, words.name, now)));
-    if (config.uses_s3) tell(TRY(TRY(snapshots::S3Copies::open(config)).prune(words.name, now)));
+    tell(TRY(upkeep::prune_snapshots(config, words.name, now)));
+    if (config.uses_s3) tell(TRY(TRY(upkeep::S3Copies::open(config)).prune(words.name, now)));
     return {};
 }
 
 // Removes none unless all are known. The file here goes first, or it would be uploaded again.
 Result<> delete_snapshots(const SnapshotConfig& config, const SnapshotWords& words) {
-    auto known = TRY(snapshots::list_snapshots(config.folder));
+    auto known = TRY(upkeep::list_snapshots(config.folder));
     const auto copies = list_s3(config);
     if (copies) known.insert(known.end(), copies->begin(), copies->end());
-    const auto is_named = [&](const snapshots::Snapshot& snapshot, const std::string& name) {
+    const auto is_named = [&](const upkeep::Snapshot& snapshot, const std::string& name) {
         return snapshot.path.native() == name || snapshot.path.filename() == name ||
                snapshot.path == (Path(config.folder) / name).lexically_normal();
     };
@@ -132,13 +131,13 @@ Result<> delete_snapshots(const SnapshotConfig& config, const SnapshotWords& wor
             return fail("{} is not among the snapshots in {}; see `blackstart etcd-snapshot ls`", name, config.folder);
         }
     }
-    for (const snapshots::Snapshot& snapshot : known) {
+    for (const upkeep::Snapshot& snapshot : known) {
         const Path& path = snapshot.path;
         if (std::none_of(words.doomed.begin(), words.doomed.end(),
                          [&](const auto& name) { return is_named(snapshot, name); }))
             continue;
         if (is_in_s3(snapshot)) {
-            const snapshots::S3Copies store = TRY(snapshots::S3Copies::open(config));
+            const upkeep::S3Copies store = TRY(upkeep::S3Copies::open(config));
             if (!contains(words.doomed, path.native()) && !TRY(store.is_own(path.filename())))
                 return fail("{} was not uploaded by this server; give that whole location to remove it", path);
             TRY(store.remove(path.filename()));

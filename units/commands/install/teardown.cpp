@@ -48,15 +48,15 @@ Result<> stop_supervisor(const Path& run_dir, Records& records) {
 
 // Stops the units of a supervisor that was killed.
 Result<> stop_orphaned_units(Records& records) {
-    std::vector<pods::Process> units;
+    std::vector<containerd::Process> units;
     for (const UnitRecord& record : records.load()) {
-        const pods::Process unit{.pid = record.memory.pid, .started = record.start_ticks};
-        if (unit.pid <= 1 || !pods::is_alive(unit)) continue;
-        pods::send_signal(unit, record.memory.stop_signal);
+        const containerd::Process unit{.pid = record.memory.pid, .started = record.start_ticks};
+        if (unit.pid <= 1 || !containerd::is_alive(unit)) continue;
+        containerd::send_signal(unit, record.memory.stop_signal);
         units.push_back(unit);
     }
-    const auto lingers = [](const pods::Process& unit) {
-        return pods::is_alive(unit) || OrphanedGroup::exists(unit.pid);
+    const auto lingers = [](const containerd::Process& unit) {
+        return containerd::is_alive(unit) || OrphanedGroup::exists(unit.pid);
     };
     const auto await_units = [&](Duration limit) {
         for (const Instant deadline = monotonic_now() + limit; !units.empty() && monotonic_now() < deadline;) {
@@ -65,7 +65,7 @@ Result<> stop_orphaned_units(Records& records) {
         }
     };
     await_units(teardown_grace);
-    for (const pods::Process& unit : units) ::kill(-unit.pid, SIGKILL);
+    for (const containerd::Process& unit : units) ::kill(-unit.pid, SIGKILL);
     await_units(teardown_grace);
     if (!units.empty()) return fail("process {} outlived KILL", units.front().pid);
     return {};

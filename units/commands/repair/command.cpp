@@ -44,7 +44,7 @@ int mend_main(const Strings& arguments) {
 
     control::send_events_to_supervisor(given["--run-dir"]);
     // With no memo this is the first start of a boot, and the log tells of files that may since have been mended.
-    const Path memo = repair::memo_path(given["--run-dir"], unit + ".log-size");
+    const Path memo = containerd::memo_path(given["--run-dir"], unit + ".log-size");
     const auto began = parse_integer<off_t>(read_file(memo).value_or(""));
     const std::string last_run = began ? read_log_end(own_log, *began, last_run_limit) : "";
     if (unit == "kubelet") {
@@ -57,13 +57,13 @@ int mend_main(const Strings& arguments) {
         }
     }
     if (unit == "containerd") {
-        const Result<> forgot = pods::forget_interrupted_exits(given["--root"]);
+        const Result<> forgot = containerd::forget_interrupted_exits(given["--root"]);
         if (!forgot) log::error("{}", forgot.error().message);
     }
     const Result<> mended =
         unit == "kubelet"
             ? repair::mend_checkpoints(given["--root"], given["--device-plugins"], last_run)
-            : repair::mend_containerd_root(
+            : containerd::mend_containerd_root(
                   {given["--root"], given["--address"], given["--snapshotter"], given["--run-dir"]}, last_run);
     if (!mended) log::error("{}", mended.error().message);
     if (!write_file(memo, std::to_string(log_size(own_log)))) ::unlink(memo.c_str());

@@ -71,7 +71,7 @@ Result<> fetch_from_s3(const Node& node, const std::string& name, const Path& fi
     if (node.settings.etcd_s3_bucket.empty()) {
         return fail("etcd-s3-config-secret cannot be read while the cluster is down; give the etcd-s3 keys as flags");
     }
-    return with_context(name, TRY(snapshots::S3Copies::open(snapshot_config(node))).download(name, file));
+    return with_context(name, TRY(upkeep::S3Copies::open(snapshot_config(node))).download(name, file));
 }
 
 using Surveyor = std::function<Result<membership::ResetSurvey>(const ClusterSecrets&)>;

@@ -10,7 +10,7 @@
 #include "supervisor/base/fd.hpp"
 #include "supervisor/base/text.hpp"
 #include "supervisor/base/time.hpp"
-#include "supervisor/control/report.hpp"
+#include "supervisor/control/rows.hpp"
 
 namespace blackstart::tools {
 namespace {

@@ -50,22 +50,6 @@ Json pod_rows(const cri::Pods& running, const health::ListedTroubles& troubles) 
     return rows;
 }
 
-std::string table_text(const std::vector<Strings>& rows) {
-    std::map<size_t, size_t> widths;
-    for (const Strings& row : rows) {
-        for (size_t column = 0; column < row.size(); ++column)
-            widths[column] = std::max(widths[column], row[column].size());
-    }
-    std::string text;
-    for (const Strings& row : rows) {
-        std::string line;
-        for (size_t column = 0; column < row.size(); ++column)
-            line += fmt::format("{:{}}", printable(row[column]), widths[column] + 2);
-        text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-    }
-    return text;
-}
-
 std::string pod_table(const Json& rows) {
     std::vector<Strings> table{{"NAMESPACE", "NAME", "STATE", "RUNNING", "RESTARTS", "PROBLEM"}};
     for (const Json& row : rows) {

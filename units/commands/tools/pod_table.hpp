@@ -7,8 +7,6 @@ namespace blackstart::tools {
 // Returns a row for each pod that the runtime has, and for each that cannot get so far.
 Json pod_rows(const cri::Pods& running, const health::ListedTroubles& troubles);
 
-// Pads each column but the last to its widest cell. The cells are made printable.
-std::string table_text(const std::vector<Strings>& rows);
 std::string pod_table(const Json& rows);
 
 }  // namespace blackstart::tools

@@ -14,7 +14,7 @@
 #include "units/helpers/etcd_upkeep/timetable.hpp"
 
 namespace blackstart {
-namespace snapshots {
+namespace upkeep {
 namespace {
 
 std::string ask_version(const Path& program) {
@@ -122,13 +122,13 @@ Result<> guard_version(const SnapshotConfig& config, const std::string& componen
     return outcome;
 }
 
-}  // namespace snapshots
+}  // namespace upkeep
 
 int snapshot_before_upgrade_main(const Strings& arguments) {
-    const auto outcome = snapshots::run_guard(arguments);
+    const auto outcome = upkeep::run_guard(arguments);
     if (outcome) return 0;
     log::error("{}", outcome.error().message);
-    return outcome.error().code == snapshots::refusal_code ? exit_refusal : 1;
+    return outcome.error().code == upkeep::refusal_code ? exit_refusal : 1;
 }
 
 }  // namespace blackstart

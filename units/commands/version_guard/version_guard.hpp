@@ -7,7 +7,7 @@
 #include "units/helpers/etcd_upkeep/config.hpp"
 
 namespace blackstart {
-namespace snapshots {
+namespace upkeep {
 
 // The error code with which guard_version() forbids the start. After any other failure, the program starts.
 constexpr int refusal_code = ECANCELED;
@@ -24,7 +24,7 @@ struct GuardCallbacks {
 Result<> guard_version(const SnapshotConfig& config, const std::string& component, const Path& program,
                        const GuardCallbacks& callbacks);
 
-}  // namespace snapshots
+}  // namespace upkeep
 
 // `blackstart snapshot-before-upgrade -- etcd|apiserver PROGRAM CONFIG`: those units' before_start.
 int snapshot_before_upgrade_main(const Strings& arguments);

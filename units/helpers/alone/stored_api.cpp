@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "supervisor/base/address.hpp"
+#include "units/clients/kube/api.hpp"
 #include "units/facts/load_balancers.hpp"
 #include "units/helpers/alone/pod_needs.hpp"
 #include "units/helpers/alone/tokens.hpp"
@@ -70,9 +71,7 @@ std::string balanced_here(const std::string& text, const std::string& node_name,
 
 LiveEndpoints::PodState state_in(const Json& status) {
     LiveEndpoints::PodState state;
-    for (const Json& condition : array_at(status, "/conditions")) {
-        if (string_at(condition, "/type") == "Ready") state.ready = string_at(condition, "/status") == "True";
-    }
+    state.ready = kube::is_ready_in(status);
     for (const Json& entry : array_at(status, "/podIPs")) {
         if (const std::string address = string_at(entry, "/ip"); IpAddress::parse(address))
             state.addresses.push_back(address);

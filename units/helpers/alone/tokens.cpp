@@ -1,6 +1,5 @@
 #include "units/helpers/alone/tokens.hpp"
 
-#include <fmt/chrono.h>
 #include <protozero/pbf_reader.hpp>
 
 #include <algorithm>
@@ -96,9 +95,7 @@ Result<TokenNeed> parse_token_request(const io::HttpRequest& request) {
 
 Json token_answer(const TokenNeed& need, const std::string& token, WallTime now) {
     Json answer = request_object(need);
-    answer["status"] = {
-        {"token", token},
-        {"expirationTimestamp", fmt::format("{:%FT%TZ}", fmt::gmtime((now + 10min).time_since_epoch().count()))}};
+    answer["status"] = {{"token", token}, {"expirationTimestamp", format_rfc3339(now + 10min)}};
     return answer;
 }
 

@@ -2,7 +2,7 @@
 
 #include "units/clients/kube/api.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 Result<Json> call_apiserver(const Paths& paths, const NodeRecord& server, const io::HttpRequest& request) {
     io::HttpClient::Options options = TRY(kube::local_api(paths, Identity::admin, 0)).options;
@@ -21,4 +21,4 @@ Result<Json> call_apiserver(const Paths& paths, const NodeRecord& server, const 
     return Failure({answer.error().message, EHOSTDOWN});
 }
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

@@ -4,7 +4,7 @@
 
 #include "units/clients/etcd/gateway.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 namespace {
 
 constexpr Duration sync_window = 20s;
@@ -63,4 +63,4 @@ void DiskWatch::judge(bool has_answered) {
     rest(sync_window);
 }
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

@@ -3,7 +3,7 @@
 #include "supervisor/io/http_client.hpp"
 #include "units/helpers/kit/helper.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 // What etcd has spent on syncing its log since it started.
 struct SyncTotals {
@@ -34,4 +34,4 @@ private:
     std::optional<SyncTotals> earlier_;
 };
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

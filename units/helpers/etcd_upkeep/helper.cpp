@@ -15,7 +15,7 @@
 #include "units/helpers/kit/worker.hpp"
 
 namespace blackstart {
-namespace snapshots {
+namespace upkeep {
 namespace {
 
 constexpr Duration longest_save = 1h;
@@ -193,11 +193,11 @@ std::string enter_zone(const std::string& zone) {
 }
 
 }  // namespace
-}  // namespace snapshots
+}  // namespace upkeep
 
 // A signal may end this at any moment, as no job leaves anything half done that counts.
 Result<> run_etcd_upkeep(kit::Helper& helper) {
-    using namespace snapshots;
+    using namespace upkeep;
     const auto config = TRY(helper.config<SnapshotConfig>());
     std::optional<CronSchedule> schedule;
     if (!config.schedule.empty()) schedule = TRY(CronSchedule::parse(config.schedule));

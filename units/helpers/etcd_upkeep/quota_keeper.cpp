@@ -5,7 +5,7 @@
 #include "supervisor/base/log.hpp"
 #include "units/helpers/etcd_upkeep/room.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 namespace {
 
 constexpr Duration question_deadline = 10s, mending_deadline = 30min;
@@ -102,12 +102,18 @@ Result<std::vector<QuotaKeeper::Voter>> QuotaKeeper::voters(const std::string& o
 }
 
 Result<> QuotaKeeper::mend(const etcd::MemberStatus& own) {
-    for (const Voter& voter : TRY(voters(own.id))) {
+    std::vector<Voter> turns = TRY(voters(own.id));
+    // A member learns its size at a commit, which a compaction forces. So one that seems small is asked again last.
+    for (size_t turn = 0, first_round = turns.size(); turn < turns.size(); ++turn) {
+        const Voter voter = turns[turn];
         if (TRY(status_of(local_)).leader != own.id) return fail("another member has become the leader, and goes on");
         const auto before = status_of(voter.endpoint);
         // One that is down raises the alarm again if it returns too large. One that is only slow may be defragmenting.
         if (!before && before.error().code == EHOSTDOWN) continue;
-        if (TRY(before).size <= quota_ / 2) continue;
+        if (TRY(before).size <= quota_ / 2) {
+            if (turn < first_round) turns.push_back(voter);
+            continue;
+        }
         TRY(shrink(voter, own.revision));
         const int64_t size = TRY(status_of(voter.endpoint)).size;
         if (size <= quota_ - quota_ / 20) continue;
@@ -137,4 +143,4 @@ Result<> QuotaKeeper::disarm() const {
     return {};
 }
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

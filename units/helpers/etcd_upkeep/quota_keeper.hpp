@@ -5,7 +5,7 @@
 
 #include "units/clients/etcd/blocking_gateway.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 using EtcdCall =
     std::function<Result<Json>(const Endpoint&, const std::string& path, const Json& body, Duration deadline)>;
@@ -55,4 +55,4 @@ private:
     int64_t hopeless_revision_ = 0;  // the revision at which the data did not fit; only deletions can change that
 };
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

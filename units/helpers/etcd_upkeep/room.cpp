@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 namespace {
 
 constexpr int64_t room_for_etcd = 128 * mebibyte;  // two files of its log
@@ -34,4 +34,4 @@ Result<> check_room(const Path& folder, int64_t bytes, const Path& etcd_data) {
                     ENOSPC});
 }
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

@@ -4,7 +4,7 @@
 
 #include "supervisor/base/files.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 // Returns a text such as "3.2 MiB".
 std::string format_size(int64_t bytes);
@@ -13,4 +13,4 @@ std::string format_size(int64_t bytes);
 // exits when it cannot write its log.
 Result<> check_room(const Path& folder, int64_t bytes, const Path& etcd_data);
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

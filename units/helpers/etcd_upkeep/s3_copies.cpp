@@ -4,7 +4,7 @@
 #include "units/facts/facts.hpp"
 #include "units/helpers/etcd_upkeep/api_caller.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 namespace {
 
 constexpr uint16_t most_kept_for_upload = 50;
@@ -129,4 +129,4 @@ Result<std::vector<Path>> S3Copies::prune(const std::string& name, WallTime now)
     return removed;
 }
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

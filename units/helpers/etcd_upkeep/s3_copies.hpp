@@ -2,7 +2,7 @@
 
 #include "units/helpers/etcd_upkeep/snapshot_folder.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 // The snapshots in S3. What is to be uploaded follows from the two listings, so no outage or power cut can lose track
 // of one. Every call blocks.
@@ -37,4 +37,4 @@ private:
 // So many scheduled snapshots stay here while the store is away. The usual retention applies once it has caught up.
 uint16_t retention_until_uploaded(const SnapshotConfig& config);
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

@@ -3,7 +3,7 @@
 #include "units/facts/stored.hpp"
 #include "units/helpers/etcd_upkeep/s3_copies.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 namespace {
 
 constexpr Duration longest_sleep = 1min;      // so that a step of the clock is noticed
@@ -63,4 +63,4 @@ void Scheduler::take() {
     callbacks_.report("");
 }
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

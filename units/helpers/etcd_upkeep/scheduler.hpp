@@ -5,7 +5,7 @@
 #include "units/helpers/etcd_upkeep/config.hpp"
 #include "units/helpers/etcd_upkeep/timetable.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 // Takes the scheduled snapshots, prunes them, and remembers across boots when it last did.
 class Scheduler {
@@ -35,4 +35,4 @@ private:
     Timetable timetable_;
 };
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

@@ -6,7 +6,7 @@
 #include "units/clients/kube/client.hpp"
 #include "units/facts/facts.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 namespace {
 
 using certs::to_base64;
@@ -195,4 +195,4 @@ Result<> SecretsRewriter::scrub(const etcd::MemberStatus& own, int64_t revision)
     return {};
 }
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

@@ -6,7 +6,7 @@
 #include "units/facts/registry.hpp"
 #include "units/helpers/etcd_upkeep/quota_keeper.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 // Once secrets-encryption is turned on, this takes the plain Secrets out of etcd, and likewise those of an old key. The
 // leader's server sees that every apiserver encrypts, and has one rewrite each Secret. Then each member in turn drops
@@ -58,4 +58,4 @@ private:
     bool rewrote_last_time_ = false;  // then a scan that finds more is not followed by another at once
 };
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

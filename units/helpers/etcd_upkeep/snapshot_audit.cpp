@@ -6,7 +6,7 @@
 #include "units/helpers/etcd_upkeep/snapshot_folder.hpp"
 #include "units/helpers/etcd_upkeep/timetable.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 namespace {
 
 std::optional<struct stat> status_of_path(const Path& path) {
@@ -53,4 +53,4 @@ Finding SnapshotAudit::overdue(WallTime time, Instant now) {
             "snapshots"};
 }
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

@@ -4,7 +4,7 @@
 #include "units/helpers/etcd_upkeep/config.hpp"
 #include "units/settings/cron.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 // Judges the snapshots by what is in their folder, whatever the schedule believes that it has done.
 class SnapshotAudit {
@@ -22,4 +22,4 @@ private:
     std::optional<Instant> due_since_;
 };
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

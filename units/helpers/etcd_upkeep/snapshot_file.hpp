@@ -24,7 +24,7 @@ Result<> unpack_snapshot(const Path& snapshot, const Path& plain);
 // `path`.
 Result<> write_snapshot(const Path& path, const Path& draft, bool compressed, const ByteSource& source);
 
-// Makes a plain snapshot of `member/snap/db`, which lacks only what etcd had logged and not yet applied. Fails with
+// Makes a plain snapshot of `member/snap/db`, which after a power cut lacks etcd's last 30 s of writes. Fails with
 // EWOULDBLOCK while an etcd has the file open.
 Result<> snapshot_stopped_database(const Path& database, const Path& plain);
 

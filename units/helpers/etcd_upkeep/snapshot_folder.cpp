@@ -15,7 +15,7 @@
 #include "units/facts/facts.hpp"
 #include "units/helpers/etcd_upkeep/room.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 namespace {
 
 // A board with no clock wakes up to an hour behind the last time that it knew.
@@ -163,4 +163,4 @@ Result<> remove_drafts(const SnapshotConfig& config) {
     return {};
 }
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

@@ -8,7 +8,7 @@
 #include "units/helpers/etcd_upkeep/snapshot_file.hpp"
 
 // A snapshot of ours is a regular file named NAME-NODE-20261225T120000Z.db, or .db.gz. No other is ever touched.
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 struct Snapshot {
     Path path{};
@@ -47,4 +47,4 @@ Result<std::vector<Path>> prune_snapshots(const SnapshotConfig& config, const st
 // Removes what this node's interrupted saves have left.
 Result<> remove_drafts(const SnapshotConfig& config);
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

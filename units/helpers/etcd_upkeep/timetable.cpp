@@ -3,7 +3,7 @@
 #include "certs/certificate.hpp"
 #include "supervisor/host/stored_time.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 Calendar::Calendar(const Paths& paths)
     : Calendar(std::max(certs::build_time(), host::read_stored_time(paths.stored_time()).value_or(WallTime{})),
@@ -41,4 +41,4 @@ void Timetable::failed(const Error& error, Instant now) {
     latest_ = now;
 }
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

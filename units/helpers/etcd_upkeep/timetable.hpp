@@ -4,7 +4,7 @@
 #include "units/facts/paths.hpp"
 #include "units/settings/cron.hpp"
 
-namespace blackstart::snapshots {
+namespace blackstart::upkeep {
 
 // The wall clock; or, while that is behind a time that has certainly passed, that time plus our own running time.
 class Calendar {
@@ -44,4 +44,4 @@ private:
     Backoff retries_{10s, 5min, 1};
 };
 
-}  // namespace blackstart::snapshots
+}  // namespace blackstart::upkeep

@@ -1,18 +1,16 @@
 #include "units/helpers/health/object_watch.hpp"
 
+#include "supervisor/base/text.hpp"
+#include "units/clients/kube/api.hpp"
 #include "units/helpers/health/pod_troubles.hpp"
 #include "units/helpers/packaged/balancer/services.hpp"
 
 namespace blackstart::health {
 namespace {
 
-bool is_being_deleted(const Json& object) {
-    return !string_at(object, "/metadata/deletionTimestamp").empty();
-}
-
 // Returns why it has no node. One that is gated is meant to wait.
 Json summarize_unbound_pod(const Json& pod) {
-    if (is_being_deleted(pod) || !array_at(pod, "/spec/schedulingGates").empty()) return {};
+    if (kube::is_being_deleted(pod) || !array_at(pod, "/spec/schedulingGates").empty()) return {};
     for (const Json& condition : array_at(pod, "/status/conditions")) {
         const std::string message = string_at(condition, "/message");
         // What follows says only that no other pod can make way.
@@ -24,7 +22,7 @@ Json summarize_unbound_pod(const Json& pod) {
 }
 
 Json summarize_pending_claim(const Json& claim) {
-    if (string_at(claim, "/status/phase") == "Bound" || is_being_deleted(claim)) return {};
+    if (string_at(claim, "/status/phase") == "Bound" || kube::is_being_deleted(claim)) return {};
     return {{"class", string_at(claim, "/spec/storageClassName")},
             {"provisioner", string_at(claim, "/metadata/annotations/volume.kubernetes.io~1storage-provisioner")}};
 }

@@ -59,13 +59,6 @@ std::string last_exit(const std::string& name, const cri::Container& container) 
 
 }  // namespace
 
-std::string some_of(const Strings& names) {
-    constexpr size_t most_named = 5;
-    if (names.size() <= most_named) return join(names, ", ");
-    return fmt::format("{} and {} more", join({names.begin(), names.begin() + most_named}, ", "),
-                       names.size() - most_named);
-}
-
 void PodTroubles::hear(const LogLine& line, Instant now, WallTime time) {
     std::string uid = line.field("podUID");
     Trouble heard{.pod = line.field("pod"), .first = now, .last = now, .last_time = time};
@@ -132,7 +125,7 @@ void PodTroubles::review(const cri::Pods& running, const std::function<bool(cons
 
 ListedTroubles PodTroubles::listed() const {
     ListedTroubles listed;
-    for (const auto& [uid, trouble] : troubles_) listed[uid] = {trouble.pod, trouble.cause->code, trouble.detail};
+    for (const auto& [uid, trouble] : troubles_) listed[uid] = {trouble.pod, trouble.detail};
     return listed;
 }
 

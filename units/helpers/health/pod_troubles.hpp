@@ -13,11 +13,11 @@ namespace blackstart::health {
 // It is kept by UID in the run folder, for `blackstart pods`.
 struct ListedTrouble {
     std::string pod{};  // NAMESPACE/NAME, or NAME where the kubelet has not said more
-    std::string code{}, detail{};
+    std::string detail{};
 
     bool operator==(const ListedTrouble&) const = default;
 };
-JSON_FIELDS(ListedTrouble, pod, code, detail)
+JSON_FIELDS(ListedTrouble, pod, detail)
 using ListedTroubles = std::map<std::string, ListedTrouble>;
 
 // The pods that cannot start or keep crashing. The kubelet says when one fails, but not when it has stopped failing, so
@@ -51,8 +51,5 @@ private:
 
     std::map<std::string, Trouble> troubles_;  // by UID
 };
-
-// Returns "a, b, c and 4 more".
-std::string some_of(const Strings& names);
 
 }  // namespace blackstart::health

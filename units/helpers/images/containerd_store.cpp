@@ -20,7 +20,7 @@ Strings unpacked_images(const std::string& printed) {
 }  // namespace
 
 std::string ContainerdStore::change_mark() {
-    const std::string stamp = file_stamp(repair::Instance{config_.containerd_root}.database());
+    const std::string stamp = file_stamp(containerd::Instance{config_.containerd_root}.database());
     return stamp.empty() ? std::to_string(monotonic_now().time_since_epoch().count()) : stamp;
 }
 

@@ -8,7 +8,7 @@
 namespace blackstart::images {
 namespace {
 
-using repair::Inventory;
+using containerd::Inventory;
 
 // A layer's key is the hash of its parent's and of its own unpacked tar's. The result is empty where no blob fits.
 std::string blob_of_layer(const Inventory& inventory, const std::string& layer) {
@@ -31,7 +31,7 @@ bool is_gone(const Path& folder) {
 
 void Damage::look_over(const Inventory& inventory) {
     for (const auto& [key, snapshot] : inventory.snapshots) {
-        if (repair::is_layer(key) && is_gone(snapshot.folder) && !layers.contains(key)) compare(inventory, key);
+        if (containerd::is_layer(key) && is_gone(snapshot.folder) && !layers.contains(key)) compare(inventory, key);
     }
     for (const auto& [digest, blob] : inventory.blobs) {
         const bool describes_an_image = !blob.parts.empty() || !blob.top_layer.empty();

@@ -21,13 +21,13 @@ struct Damage {
     bool empty() const { return layers.empty() && blobs.empty(); }
 
     // Adds layers whose folders are gone, and torn indexes, manifests and configs. Reads little.
-    void look_over(const repair::Inventory& inventory);
+    void look_over(const containerd::Inventory& inventory);
 
     // Adds the layer if it is unlike its blob, and the blob if that is torn. Reads all of both.
-    void compare(const repair::Inventory& inventory, const std::string& layer);
+    void compare(const containerd::Inventory& inventory, const std::string& layer);
 
     // What containerd has removed meanwhile only looked torn, or is mended.
-    void keep_listed(const repair::Inventory& inventory);
+    void keep_listed(const containerd::Inventory& inventory);
 };
 
 }  // namespace blackstart::images

@@ -14,7 +14,7 @@
 namespace blackstart::images {
 namespace {
 
-using repair::Inventory;
+using containerd::Inventory;
 
 constexpr Duration look_interval = 4s;
 constexpr int most_refusals = 5;
@@ -74,21 +74,21 @@ bool Mender::pass(Instant now) {
 
     const Result<> sound = examine();
     problem_ = sound ? "" : sound.error().message;
-    if (!sound && sound.error().code == pods::torn_code) give_up_root(sound.error().message);
+    if (!sound && sound.error().code == bolt::torn_code) give_up_root(sound.error().message);
     return std::exchange(removed_images_, false);
 }
 
 // The kubelet's garbage collector cannot see the copy, and would evict pods in its place.
 void Mender::tend_set_aside_copy() {
     set_aside_note_.clear();
-    const auto record = repair::last_set_aside(instance_);
+    const auto record = containerd::last_set_aside(instance_);
     if (!record) return;
-    const Path folder = repair::set_aside_folder(instance_);
-    if (repair::has_set_aside_copy(instance_) && free_share_(instance_.root) < least_free_share) {
-        const auto discarded = repair::discard_set_aside_copy(instance_);
+    const Path folder = containerd::set_aside_folder(instance_);
+    if (containerd::has_set_aside_copy(instance_) && free_share_(instance_.root) < least_free_share) {
+        const auto discarded = containerd::discard_set_aside_copy(instance_);
         if (discarded) log::repair("deleted what was set aside in {}, as the disk is nearly full", folder);
     }
-    const bool kept = repair::has_set_aside_copy(instance_);
+    const bool kept = containerd::has_set_aside_copy(instance_);
     if (!kept && record->boot != this_boot()) return;
     set_aside_note_ = fmt::format(
         "containerd's root was set aside ({}); {}", record->reason,
@@ -96,18 +96,18 @@ void Mender::tend_set_aside_copy() {
 }
 
 Result<> Mender::examine() {
-    auto inventory = repair::read_inventory(instance_);
+    auto inventory = containerd::read_inventory(instance_);
     if (inventory) {
         damage_.look_over(*inventory);
         for (const std::string& layer : layers_to_compare(*inventory)) damage_.compare(*inventory, layer);
         if (damage_.empty()) return {};
-        inventory = repair::read_inventory(instance_);
+        inventory = containerd::read_inventory(instance_);
     }
     if (inventory) {
         damage_.keep_listed(*inventory);
         return mend(*inventory);
     }
-    if (inventory.error().code == pods::torn_code) return Failure(inventory.error());
+    if (inventory.error().code == bolt::torn_code) return Failure(inventory.error());
     // What cannot be judged is no fault of the node's.
     must_examine_ = inventory.error().code == EAGAIN;
     if (!must_examine_) failed_containers_.clear();
@@ -131,7 +131,7 @@ std::set<std::string> Mender::layers_to_compare(const Inventory& inventory) {
         }
     }
     std::erase_if(layers, [&](const std::string& key) {
-        return !repair::is_layer(key) || !compared_.insert(inventory.snapshots.at(key).folder).second;
+        return !containerd::is_layer(key) || !compared_.insert(inventory.snapshots.at(key).folder).second;
     });
     // The pause image is always compared, as it is small, no pod starts without it, and a failed sandbox leaves no
     // trace.
@@ -163,7 +163,7 @@ Result<> Mender::mend(const Inventory& inventory) {
     must_examine_ = true;
     const bool refused = outcome.error().code != ENOSPC && store_.list();
     refusals_ = refused ? refusals_ + 1 : 0;
-    return Failure({outcome.error().message, refusals_ >= most_refusals ? pods::torn_code : 0});
+    return Failure({outcome.error().message, refusals_ >= most_refusals ? bolt::torn_code : 0});
 }
 
 bool Mender::is_torn_again(const std::string& part) {
@@ -222,10 +222,10 @@ bool Mender::runs(const std::string& container) const {
 
 // Only containerd's before_start sets the root aside, as only then is nothing using it.
 void Mender::give_up_root(const std::string& reason) {
-    Result<> begun = repair::may_set_aside(instance_);
+    Result<> begun = containerd::may_set_aside(instance_);
     if (begun && restarted_containerd_) begun = fail("see `supervisorctl tail containerd`");
     // A torn database is its own proof, and a memo of it could outlive the root that it speaks of.
-    if (begun && refusals_ >= most_refusals) begun = repair::condemn_containerd_root(instance_, reason);
+    if (begun && refusals_ >= most_refusals) begun = containerd::condemn_containerd_root(instance_, reason);
     if (begun) begun = store_.restart();
     if (!begun) {
         problem_ += "; containerd's root cannot be set aside: " + begun.error().message;

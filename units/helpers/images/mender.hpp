@@ -33,16 +33,16 @@ public:
 private:
     void tend_set_aside_copy();
     Result<> examine();
-    Result<> mend(const repair::Inventory& inventory);
+    Result<> mend(const containerd::Inventory& inventory);
     Result<> remove_images(const std::set<std::string>& names);
-    Result<> mend_blob(const repair::Inventory& inventory, const std::string& digest);
-    Result<> mend_layer(const repair::Inventory& inventory, const std::string& key, const Damage::Layer& layer);
-    std::set<std::string> layers_to_compare(const repair::Inventory& inventory);
+    Result<> mend_blob(const containerd::Inventory& inventory, const std::string& digest);
+    Result<> mend_layer(const containerd::Inventory& inventory, const std::string& key, const Damage::Layer& layer);
+    std::set<std::string> layers_to_compare(const containerd::Inventory& inventory);
     bool is_torn_again(const std::string& part);
     bool runs(const std::string& container) const;
     void give_up_root(const std::string& reason);
 
-    repair::Instance instance_;
+    containerd::Instance instance_;
     std::string pause_image_;
     Store& store_;
     FreeShare free_share_;

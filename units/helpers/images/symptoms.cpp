@@ -27,7 +27,7 @@ bool failed_at_once(const Json& status) {
 
 }  // namespace
 
-SymptomWatch::SymptomWatch(repair::Instance instance, Path log)
+SymptomWatch::SymptomWatch(containerd::Instance instance, Path log)
     : instance_(std::move(instance)), log_(std::move(log)), log_read_to_(log_size(log_)) {
     newly_failed();
 }

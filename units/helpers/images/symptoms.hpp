@@ -21,7 +21,7 @@ struct Symptoms {
 class SymptomWatch {
 public:
     // What has happened until now is left out: a fault that lasts shows again.
-    SymptomWatch(repair::Instance instance, Path log);
+    SymptomWatch(containerd::Instance instance, Path log);
 
     // Returns the symptoms since the last call. While containerd is idle, it only looks at two files' times.
     Symptoms take();
@@ -29,7 +29,7 @@ public:
 private:
     Strings newly_failed();
 
-    repair::Instance instance_;
+    containerd::Instance instance_;
     Path log_;
     off_t log_read_to_;
     std::string database_stamp_;

@@ -2,14 +2,9 @@
 
 #include <algorithm>
 
+#include "supervisor/base/text.hpp"
+
 namespace blackstart::kit {
-namespace {
-
-void add_once(Strings& texts, const std::string& text) {
-    if (!text.empty() && std::count(texts.begin(), texts.end(), text) == 0) texts.push_back(text);
-}
-
-}  // namespace
 
 Strings RoutineGroup::problems() const {
     Strings all;

@@ -119,11 +119,11 @@ void add_certificate(const membership::ListedCertificate& listed, Page& page) {
     if (listed.fault.empty()) page.add(certificate_expiry, {{"certificate", name}}, listed.end.time_since_epoch() / 1s);
 }
 
-void add_snapshots(const std::vector<snapshots::Snapshot>& kept, WallTime now, Page& page) {
+void add_snapshots(const std::vector<upkeep::Snapshot>& kept, WallTime now, Page& page) {
     page.add(snapshots_kept, {}, kept.size());
     // One that a wrong clock dated in the future would pass for fresh until that day.
-    const snapshots::Snapshot* newest = nullptr;
-    for (const snapshots::Snapshot& snapshot : kept) {
+    const upkeep::Snapshot* newest = nullptr;
+    for (const upkeep::Snapshot& snapshot : kept) {
         if (snapshot.taken <= now + 1min) newest = &snapshot;
     }
     if (!newest) return;

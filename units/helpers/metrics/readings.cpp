@@ -11,11 +11,11 @@ namespace {
 constexpr Duration source_patience = 1s;
 
 // The folder may be shared, and another node's snapshots must not hide that this one takes none.
-Result<std::vector<snapshots::Snapshot>> own_snapshots(const MetricsConfig& config) {
-    auto found = TRY(snapshots::list_snapshots(config.snapshot_folder));
+Result<std::vector<upkeep::Snapshot>> own_snapshots(const MetricsConfig& config) {
+    auto found = TRY(upkeep::list_snapshots(config.snapshot_folder));
     const Strings& own = config.snapshot_series;
     std::erase_if(found,
-                  [&](const snapshots::Snapshot& one) { return std::count(own.begin(), own.end(), one.series) == 0; });
+                  [&](const upkeep::Snapshot& one) { return std::count(own.begin(), own.end(), one.series) == 0; });
     return found;
 }
 

@@ -20,7 +20,7 @@ struct Readings {
     Result<control::Reply> supervisor{};
     std::map<std::string, Result<std::vector<proxy::BackendStatus>>> proxies{};
     std::vector<membership::ListedCertificate> certificates{};
-    std::optional<Result<std::vector<snapshots::Snapshot>>> snapshots{};  // this node's own, oldest first
+    std::optional<Result<std::vector<upkeep::Snapshot>>> snapshots{};  // this node's own, oldest first
     bool snapshots_scheduled = false;
     std::optional<AloneStatus> alone{};
 };

@@ -69,28 +69,28 @@ Result<PeerProbes::Probe> PeerProbes::send(const std::string& node, const Layout
 void PeerProbes::judge(const std::vector<Probe>& probes, int pod_mtu) {
     const Instant now = clock().now();
     for (const Probe& probe : probes) {
-        const Finding finding = round_->was_answered(probe.large)    ? Finding::works
-                                : round_->was_answered(probe.small)  ? Finding::drops_large_packets
-                                : round_->was_answered(probe.beside) ? Finding::blocks_tunnel
-                                                                     : Finding::is_silent;
-        if (Fault& fault = faults_[probe.node]; fault.finding != finding) fault = {finding, now};
-        if (finding == Finding::works) faults_.erase(probe.node);
+        const Verdict verdict = round_->was_answered(probe.large)    ? Verdict::works
+                                : round_->was_answered(probe.small)  ? Verdict::drops_large_packets
+                                : round_->was_answered(probe.beside) ? Verdict::blocks_tunnel
+                                                                     : Verdict::is_silent;
+        if (Fault& fault = faults_[probe.node]; fault.verdict != verdict) fault = {verdict, now};
+        if (verdict == Verdict::works) faults_.erase(probe.node);
     }
-    const std::map<Finding, std::string> causes{
-        {Finding::drops_large_packets,
+    const std::map<Verdict, std::string> causes{
+        {Verdict::drops_large_packets,
          fmt::format("packets of {} bytes are lost, though small ones pass; lower the MTU of both nodes' links",
                      pod_mtu)},
-        {Finding::blocks_tunnel, fmt::format("UDP {} is blocked between the nodes, or one is behind NAT", tunnel_port)},
-        {Finding::is_silent,
+        {Verdict::blocks_tunnel, fmt::format("UDP {} is blocked between the nodes, or one is behind NAT", tunnel_port)},
+        {Verdict::is_silent,
          fmt::format(
              "it is Ready, but takes no calls from here, as behind NAT; open UDP {}, or join the sites by a VPN",
              tunnel_port)}};
     Strings warnings;
-    for (const auto& [finding, cause] : causes) {
+    for (const auto& [verdict, cause] : causes) {
         Strings nodes;
         for (const auto& entry : faults_) {
-            const Duration patience = finding == Finding::is_silent ? silence_patience : tunnel_patience;
-            if (entry.second.finding == finding && now - entry.second.since >= patience) nodes.push_back(entry.first);
+            const Duration patience = verdict == Verdict::is_silent ? silence_patience : tunnel_patience;
+            if (entry.second.verdict == verdict && now - entry.second.since >= patience) nodes.push_back(entry.first);
         }
         if (!nodes.empty())
             warnings.push_back(

@@ -12,13 +12,13 @@ public:
     PeerProbes(kit::Helper& helper, Config config, const Topology& topology);
 
 private:
-    enum class Finding { works, drops_large_packets, blocks_tunnel, is_silent };
+    enum class Verdict { works, drops_large_packets, blocks_tunnel, is_silent };
     struct Probe {
         std::string node{};
         uint16_t beside = 0, small = 0, large = 0;  // The first goes beside the tunnel.
     };
     struct Fault {
-        Finding finding{};
+        Verdict verdict{};
         Instant since{};
     };
 

@@ -6,6 +6,7 @@
 
 #include "supervisor/base/log.hpp"
 #include "units/clients/containerd/ctr.hpp"
+#include "units/clients/kube/api.hpp"
 #include "units/facts/facts.hpp"
 #include "units/helpers/network/attachments.hpp"
 #include "units/helpers/network/ipam.hpp"
@@ -26,9 +27,7 @@ void log_pod_cidrs(const Layout& layout) {
 
 Json summarize_network(const Json& node) {
     Json summary = network_of(node);
-    for (const Json& condition : array_at(node, "/status/conditions")) {
-        if (string_at(condition, "/type") == "Ready") summary["ready"] = string_at(condition, "/status") == "True";
-    }
+    summary["ready"] = kube::is_ready_in(json_at(node, "/status"));
     return summary;
 }
 

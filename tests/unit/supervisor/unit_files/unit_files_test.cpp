@@ -1,5 +1,6 @@
 #include "supervisor/unit_files/unit_files.hpp"
 
+#include "supervisor/yaml/reader.hpp"
 #include "tests/unit/support/support.hpp"
 
 using namespace blackstart;
@@ -10,7 +11,7 @@ namespace {
 Result<Unit> unit_from(std::string_view text) {
     const ScratchFolder folder;
     must(write_file(folder / "thing.yaml", text));
-    return load_unit_file(folder / "thing.yaml");
+    return parse_unit_file(folder / "thing.yaml", TRY(yaml::read_text(folder / "thing.yaml")));
 }
 
 template <class Check>

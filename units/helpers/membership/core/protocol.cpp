@@ -33,14 +33,10 @@ Result<> check_protocol_version(std::string_view path) {
                   protocol_version, *asked);
 }
 
-io::HttpResponse json_response(const Json& body) {
-    return {200, {{"content-type", "application/json"}}, to_text(body)};
-}
-
 io::HttpResponse refusal_response(const Error& refusal, const Roster& others) {
     Json body{{"error", refusal.message}};
     if (!others.servers.empty()) body["roster"] = others;
-    io::HttpResponse response = json_response(body);
+    io::HttpResponse response = io::json_response(body);
     response.status = 503;
     for (const auto& [code, status] : status_of_refusal) {
         if (code == refusal.code) response.status = status;

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "supervisor/base/log.hpp"
+#include "supervisor/base/text.hpp"
 
 namespace blackstart::membership {
 namespace {
 
-void add_once(std::vector<Endpoint>& servers, const Endpoint& server) {
-    if (std::count(servers.begin(), servers.end(), server) == 0) servers.push_back(server);
+void add_server(std::vector<Endpoint>& servers, const Endpoint& server) {
+    if (!contains(servers, server)) servers.push_back(server);
 }
 
 bool is_closed(const Error& error) {
@@ -23,7 +24,7 @@ std::vector<Endpoint> join_addresses(const Roster& roster, const std::string& ow
         for (const NodeRecord& server : roster.servers) {
             if (server.key == own_key) continue;
             for (const auto& address : internal ? server.addresses : server.all_addresses()) {
-                add_once(servers, {address, server.join_port});
+                add_server(servers, {address, server.join_port});
             }
         }
     }
@@ -45,7 +46,7 @@ std::vector<Endpoint> known_servers(const LocalNode& local) {
 
 void ServerFinder::run(std::vector<Endpoint> servers, Start start, Attempt attempt, Then<> then) {
     servers_.clear();
-    for (const Endpoint& server : servers) add_once(servers_, server);
+    for (const Endpoint& server : servers) add_server(servers_, server);
     if (const auto last = std::find(servers_.begin(), servers_.end(), last_good_); last != servers_.end()) {
         std::rotate(servers_.begin(), start == Start::at_last_good ? last : last + 1, servers_.end());
     }

@@ -3,7 +3,7 @@
 namespace blackstart::membership {
 namespace {
 
-// A node polls some server twice a minute, and servers ask each other four times.
+// A node polls some server twice a minute, and servers ask each other five times.
 constexpr Duration poll_round = 30s, longest_absence = 50s;
 constexpr size_t most_versions = 8, longest_version = 40, longest_problem = 500;
 

@@ -50,8 +50,8 @@ Result<> JoinService::route(const io::HttpRequest& request, const Caller& caller
     TRY(check_protocol_version(request.target));
     TRY(check_standing());
     if (request.target == authority_path && caller.shares_key) {
-        respond(json_response({{"authority", local_.secrets->pem_of(Authority::server).certificate},
-                               {"former", local_.secrets->former_authorities}}));
+        respond(io::json_response({{"authority", local_.secrets->pem_of(Authority::server).certificate},
+                                   {"former", local_.secrets->former_authorities}}));
         return {};
     }
     const Visitor visitor = TRY(identify(caller, request.target == enrol_path));
@@ -60,27 +60,27 @@ Result<> JoinService::route(const io::HttpRequest& request, const Caller& caller
         return follow_roster(TRY(request_body<RosterRequest>(request)), visitor, respond);
     if (!visitor.server) return refuse(refusal::unauthorised, "only a server may ask this");
     const Then<> acknowledge = [respond](const Result<>& begun) {
-        respond(begun ? json_response(Json::object()) : refusal_response(begun.error()));
+        respond(begun ? io::json_response(Json::object()) : refusal_response(begun.error()));
     };
     if (request.target == nodes_path) {
-        respond(json_response({{"nodes", local_.registry->nodes},
-                               {"contacts", contacts.tell(Duration::max(), local_.world.now())},
-                               {"away", contacts.away()},
-                               {"stale", store_.problem()},
-                               {"advice", exposure_advice(*local_.registry)}}));
+        respond(io::json_response({{"nodes", local_.registry->nodes},
+                                   {"contacts", contacts.tell(Duration::max(), local_.world.now())},
+                                   {"away", contacts.away()},
+                                   {"stale", store_.problem()},
+                                   {"advice", exposure_advice(*local_.registry)}}));
     } else if (request.target == contacts_path) {
         const Duration within(integer_at(TRY(request_body<Json>(request)), "/within_ms"));
-        respond(json_response({{"contacts", contacts.tell(within, local_.world.now())}}));
+        respond(io::json_response({{"contacts", contacts.tell(within, local_.world.now())}}));
     } else if (request.target == greet_path) {
         if (!greet) return refuse(refusal::conflict, "this server runs no etcd");
-        respond(json_response(greet(visitor.key, TRY(request_body<Greeting>(request)))));
+        respond(io::json_response(greet(visitor.key, TRY(request_body<Greeting>(request)))));
     } else if (request.target == remove_path) {
         remover_.begin(string_at(TRY(request_body<Json>(request)), "/name"), acknowledge);
     } else if (request.target == secrets_path) {
         // A removed server can still make itself a certificate, so none counts here.
         const NodeRecord* known = find_by_key(*local_.registry, visitor.key);
         if (!known || known->leaving) return refuse(refusal::unauthorised, "this node's key is unknown here");
-        respond(json_response(local_.next_secrets.value_or(*local_.secrets)));
+        respond(io::json_response(local_.next_secrets.value_or(*local_.secrets)));
     } else if (request.target == rotate_path) {
         if (visitor.key != local_.key_fingerprint()) return refuse(refusal::unauthorised, "only this server may ask");
         rotate(TRY(request_body<RotateRequest>(request)), respond);
@@ -171,7 +171,7 @@ void JoinService::record(const EnrolRequest& request, const Visitor& visitor, Pr
             if (*admitted != *local_.registry) unrecorded = recorded.error().message;
         }
         const auto answer = enrol_answer(request, proof, unrecorded);
-        respond(answer ? json_response(*answer) : refusal_response({answer.error().message, refusal::not_now}));
+        respond(answer ? io::json_response(*answer) : refusal_response({answer.error().message, refusal::not_now}));
     });
 }
 
@@ -179,7 +179,7 @@ void JoinService::rotate(const RotateRequest& request, const Respond& respond) {
     const Then<> report = [this, respond](const Result<>& begun) {
         if (!begun) return respond(refusal_response(begun.error()));
         rotator_.report([respond](const Result<RotationProgress>& progress) {
-            respond(progress ? json_response(*progress) : refusal_response(progress.error()));
+            respond(progress ? io::json_response(*progress) : refusal_response(progress.error()));
         });
     };
     request.what == Rotation::none ? report({}) : rotator_.begin(request, report);
@@ -232,7 +232,7 @@ io::HttpResponse JoinService::roster_response() const {
     // We send our own time, not one that we have heard: servers would hand a wild one back and forth for ever.
     const SigningTerms terms{local_.world.calendar_time().time_since_epoch().count(), local_.config.certificate_seconds,
                              local_.latest_end().value_or(WallTime{}).time_since_epoch().count()};
-    return json_response(RosterAnswer{*local_.roster, terms});
+    return io::json_response(RosterAnswer{*local_.roster, terms});
 }
 
 void JoinService::step() {

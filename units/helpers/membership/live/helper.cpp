@@ -2,16 +2,16 @@
 
 #include "units/helpers/membership/join/node_membership.hpp"
 #include "units/helpers/membership/live/data_disk.hpp"
-#include "units/helpers/membership/live/fault_watch.hpp"
 #include "units/helpers/membership/live/join_listener.hpp"
 #include "units/helpers/membership/live/live_world.hpp"
+#include "units/helpers/membership/live/program_watch.hpp"
 #include "units/helpers/membership/live/site_watch.hpp"
 #include "units/helpers/membership/tunnel/tunnel_offers.hpp"
 
 namespace blackstart {
 namespace {
 
-constexpr Duration fault_watch_interval = 15s;
+constexpr Duration program_watch_interval = 15s;
 constexpr const char* disk_replaced = "another disk has been mounted at the data folder";
 
 // Membership mends its files from memory, and would do so to those of a disk that is mounted late.
@@ -63,8 +63,8 @@ Result<> run_membership(kit::Helper& helper) {
     membership::SelfReporter self(node.local);
     std::optional<membership::SiteWatch> site;
     if (node.server) site.emplace(node.local, node.server->service, self);
-    FaultWatch programs(helper, helper.paths.generated(watched_programs_file), fault_watch_interval,
-                        [&](const auto& versions) { self.versions = versions; });
+    ProgramWatch programs(helper, helper.paths.generated(watched_programs_file), program_watch_interval,
+                          [&](const auto& versions) { self.versions = versions; });
     node.local.routines.on_progress = [&] { helper.report_soon(); };
     helper.more_findings = [&] {
         Findings findings = node.local.routines.findings();

@@ -103,11 +103,11 @@ void Egress::take_offer(const NodeRecord& node, const TunnelRequest& offer, cons
     probe(way, node.name, [=, this, &way] {
         // Each offer costs two handshakes, so a large cluster's come less often.
         const auto pause = std::max<uint32_t>(60, ways_.size() / 5);
-        if (way.is_direct) return respond(json_response(TunnelAnswer{pause}));
-        if (is_contested(node.name, way)) return respond(json_response(TunnelAnswer{contested_pause, true}));
+        if (way.is_direct) return respond(io::json_response(TunnelAnswer{pause}));
+        if (is_contested(node.name, way)) return respond(io::json_response(TunnelAnswer{contested_pause, true}));
         std::optional<io::Stream> link = exchange.release();
         if (!link) return;
-        link->write(io::serialize(json_response(TunnelAnswer{})).value_or(""));
+        link->write(io::serialize(io::json_response(TunnelAnswer{})).value_or(""));
         way.tunnel.emplace(loop_, std::move(*link), std::nullopt, [&way] { way.tunnel.reset(); });
         log::info("{} takes no calls, so its kubelet is reached through its tunnel", node.name);
         wake();

@@ -1,8 +1,7 @@
 #include "units/helpers/membership/tunnel/tunnel.hpp"
 
-#include <nghttp2/nghttp2.h>
-
 #include "supervisor/base/text.hpp"
+#include "supervisor/io/http2.hpp"
 
 namespace blackstart::membership {
 namespace {
@@ -11,15 +10,6 @@ constexpr uint32_t stream_window = 256 * kibibyte, most_streams = 256;
 constexpr size_t most_queued = 64 * kibibyte;  // toward the link, for each stream and for all
 // Its probes also keep a router's mapping alive.
 constexpr Duration tunnel_silence = 20s;
-
-nghttp2_nv header(std::string_view name, std::string_view value) {
-    const auto bytes = [](std::string_view text) { return reinterpret_cast<uint8_t*>(const_cast<char*>(text.data())); };
-    return {bytes(name), bytes(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE};
-}
-
-std::string_view text_of(const uint8_t* bytes, size_t size) {
-    return {reinterpret_cast<const char*>(bytes), size};
-}
 
 }  // namespace
 
@@ -30,8 +20,8 @@ struct Tunnel::Callbacks {
     static int on_header(nghttp2_session*, const nghttp2_frame* frame, const uint8_t* name, size_t name_size,
                          const uint8_t* value, size_t value_size, uint8_t, void* tunnel) {
         Channel* channel = of(tunnel).find(frame->hd.stream_id);
-        if (channel && text_of(name, name_size) == ":status")
-            channel->is_accepted = text_of(value, value_size) == "200";
+        if (channel && http2::text_of(name, name_size) == ":status")
+            channel->is_accepted = http2::text_of(value, value_size) == "200";
         return 0;
     }
 
@@ -49,7 +39,7 @@ struct Tunnel::Callbacks {
     }
 
     static int on_data(nghttp2_session*, uint8_t, int32_t id, const uint8_t* bytes, size_t size, void* tunnel) {
-        of(tunnel).deliver(id, text_of(bytes, size));
+        of(tunnel).deliver(id, http2::text_of(bytes, size));
         return 0;
     }
 
@@ -137,13 +127,13 @@ void Tunnel::flush() {
         const ssize_t size = nghttp2_session_mem_send(session_, &bytes);
         if (size < 0) return end();
         if (size == 0) break;
-        link_.write(text_of(bytes, size));
+        link_.write(http2::text_of(bytes, size));
     }
     if (nghttp2_session_want_read(session_) == 0 && nghttp2_session_want_write(session_) == 0) end();
 }
 
 void Tunnel::open(Opened opened) {
-    const std::array headers{header(":method", "CONNECT"), header(":authority", "kubelet")};
+    const std::array headers{http2::header(":method", "CONNECT"), http2::header(":authority", "kubelet")};
     const int32_t id =
         channels_.size() >= most_streams
             ? -1
@@ -155,7 +145,7 @@ void Tunnel::open(Opened opened) {
 
 void Tunnel::dial(int32_t id) {
     channels_[id].dial.emplace(loop_, *target_, 3s, [this, id](Result<Fd> socket) {
-        const nghttp2_nv status = header(":status", socket ? "200" : "502");
+        const nghttp2_nv status = http2::header(":status", socket ? "200" : "502");
         nghttp2_submit_response(session_, id, &status, 1, socket ? &Callbacks::provider : nullptr);
         if (socket) attach(id, io::Stream(loop_, std::move(*socket), {}));
         flush();

@@ -2,6 +2,7 @@
 
 #include "supervisor/base/log.hpp"
 #include "supervisor/base/remove_tree.hpp"
+#include "units/clients/kube/api.hpp"
 
 namespace blackstart::packaged {
 namespace {
@@ -26,7 +27,7 @@ ChartRun::ChartRun(kit::Helper& helper, Options options)
              json_at(options_.chart, "/spec"), options_.config},
       path_(fmt::format("/apis/helm.cattle.io/v1/namespaces/{}/helmcharts/{}", input_.space, input_.name)),
       folder_(helper.paths.run / "helm" / change_mark(path_)),
-      is_removal_(!string_at(options_.chart, "/metadata/deletionTimestamp").empty()),
+      is_removal_(kube::is_being_deleted(options_.chart)),
       renewal_(helper.loop),
       lapse_(helper.loop) {}
 

@@ -1,5 +1,6 @@
 #include "units/helpers/packaged/helm/charts.hpp"
 
+#include "units/clients/kube/api.hpp"
 #include "units/helpers/packaged/helm/definitions.hpp"
 
 namespace blackstart::packaged {
@@ -64,7 +65,7 @@ void Charts::look_at(const std::string& key, const Json& chart, Progress& progre
     const bool is_another = !runner.empty() && runner != helper_.common.node_name;
     const std::string seen = string_at(chart, "/metadata/resourceVersion") + change_mark(to_text(config));
     if (std::exchange(progress.seen, seen) != seen) progress.next_look = now + (is_another ? chart_takeover_time : 0ms);
-    const bool is_deleted = !string_at(chart, "/metadata/deletionTimestamp").empty();
+    const bool is_deleted = kube::is_being_deleted(chart);
     if (now < progress.next_look ||
         (is_deleted && !contains(strings_at(chart, "/metadata/finalizers"), chart_finalizer)))
         return;

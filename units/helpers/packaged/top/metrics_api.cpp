@@ -5,18 +5,14 @@ namespace {
 
 constexpr std::string_view metrics_root = "/apis/metrics.k8s.io/v1beta1";
 
-io::HttpResponse json_response(const Json& body, int status = 200) {
-    return {status, {{"content-type", "application/json"}}, to_text(body)};
-}
-
 io::HttpResponse status_response(int code, const char* reason, const std::string& message) {
-    return json_response({{"apiVersion", "v1"},
-                          {"kind", "Status"},
-                          {"status", "Failure"},
-                          {"code", code},
-                          {"reason", reason},
-                          {"message", message}},
-                         code);
+    return io::json_response({{"apiVersion", "v1"},
+                              {"kind", "Status"},
+                              {"status", "Failure"},
+                              {"code", code},
+                              {"reason", reason},
+                              {"message", message}},
+                             code);
 }
 
 bool is_object_name(const std::string& name) {
@@ -50,7 +46,7 @@ void MetricsApi::answer(const io::HttpRequest& request, const io::HttpServer::Re
     const std::string path = request.target.substr(0, mark);
     if (request.method != "GET") return respond(status_response(405, "MethodNotAllowed", "metrics can only be read"));
     if (path == metrics_root || path == fmt::format("{}/", metrics_root))
-        return respond(json_response(metrics_discovery()));
+        return respond(io::json_response(metrics_discovery()));
     const Strings steps =
         path.starts_with(fmt::format("{}/", metrics_root)) ? split(path.substr(metrics_root.size()), '/') : Strings{};
     if (!names_nodes_or_pods(steps)) return respond(status_response(404, "NotFound", "there is no such resource"));
@@ -104,12 +100,12 @@ void MetricsApi::measure(const std::shared_ptr<Query>& query) {
         }
         if (!query->is_list) {
             return query->respond(items.empty() ? status_response(404, "NotFound", "its kubelet has no figures for it")
-                                                : json_response(items[0]));
+                                                : io::json_response(items[0]));
         }
-        query->respond(json_response({{"apiVersion", "metrics.k8s.io/v1beta1"},
-                                      {"kind", fmt::format("{}List", kind)},
-                                      {"metadata", Json::object()},
-                                      {"items", items}}));
+        query->respond(io::json_response({{"apiVersion", "metrics.k8s.io/v1beta1"},
+                                          {"kind", fmt::format("{}List", kind)},
+                                          {"metadata", Json::object()},
+                                          {"items", items}}));
     });
 }
 

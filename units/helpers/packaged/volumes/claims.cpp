@@ -1,5 +1,6 @@
 #include "units/helpers/packaged/volumes/claims.hpp"
 
+#include "units/clients/kube/api.hpp"
 #include "units/helpers/packaged/core/ownership.hpp"
 
 namespace blackstart::packaged {
@@ -7,7 +8,7 @@ namespace blackstart::packaged {
 Json summarize_claim(const Json& claim) {
     const bool waits =
         string_at(claim, "/metadata/annotations/volume.kubernetes.io~1storage-provisioner") == local_path_provisioner &&
-        string_at(claim, "/spec/volumeName").empty() && string_at(claim, "/metadata/deletionTimestamp").empty();
+        string_at(claim, "/spec/volumeName").empty() && !kube::is_being_deleted(claim);
     return waits ? claim : Json();
 }
 

@@ -16,11 +16,11 @@ struct BoltFile {
 
     Result<Json> read(std::string_view bytes) const {
         SampleRoot::put(folder / "db", bytes);
-        return pods::read_bolt(folder / "db");
+        return bolt::read_bolt(folder / "db");
     }
     bool is_torn(std::string_view bytes) const {
         const auto found = read(bytes);
-        return !found && found.error().code == pods::torn_code;
+        return !found && found.error().code == bolt::torn_code;
     }
     std::string without_page(size_t page) const {
         return std::string(sound).replace(page * BoltImage::page_size, BoltImage::page_size, BoltImage::page_size, 0);
@@ -38,20 +38,20 @@ TEST_CASE_FIXTURE(BoltFile, "one bucket is read without the pages of the others"
     std::string bytes = BoltImage::of({{"a", {{"lost", "1"}}}, {"b", {{"kept", {{"deep", "2"}}}}}});
     const size_t page = bytes.find("lost") / BoltImage::page_size;
     CHECK(is_torn(bytes.replace(page * BoltImage::page_size, BoltImage::page_size, BoltImage::page_size, 0)));
-    CHECK((must(pods::read_bolt_bucket(folder / "db", "b")) == Json{{"kept", {{"deep", "2"}}}}));
-    CHECK(must(pods::read_bolt_bucket(folder / "db", "c")).is_null());
-    CHECK(pods::read_bolt_bucket(folder / "db", "a").error().code == pods::torn_code);
+    CHECK((must(bolt::read_bolt_bucket(folder / "db", "b")) == Json{{"kept", {{"deep", "2"}}}}));
+    CHECK(must(bolt::read_bolt_bucket(folder / "db", "c")).is_null());
+    CHECK(bolt::read_bolt_bucket(folder / "db", "a").error().code == bolt::torn_code);
 }
 
 TEST_CASE_FIXTURE(BoltFile, "what bbolt mends by itself is not torn") {
-    CHECK(must(pods::read_bolt(folder / "missing")).is_null());
+    CHECK(must(bolt::read_bolt(folder / "missing")).is_null());
     CHECK(must(read("")).is_null());
     CHECK((must(read(without_page(0))) == content));
     CHECK((must(read(without_page(1))) == content));
 }
 
 TEST_CASE_FIXTURE(BoltFile, "a file that cannot be read is not thereby torn") {
-    CHECK(pods::read_bolt(folder.path()).error().code == EISDIR);
+    CHECK(bolt::read_bolt(folder.path()).error().code == EISDIR);
 }
 
 TEST_CASE_FIXTURE(BoltFile, "the loss of any page in use is found") {
@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(BoltFile, "any garbage in a page gives a verdict") {
         const auto found = read(bytes);
         if (found) continue;
         ++torn;
-        CHECK(found.error().code == pods::torn_code);
+        CHECK(found.error().code == bolt::torn_code);
     }
     CHECK(torn > 100);
 }

@@ -15,9 +15,9 @@ struct UsedRoot : SampleRoot {
     UsedRoot() { add_image("app", {"one", "two"}); }
 
     bool sets_aside(std::string_view last_run = "") const {
-        must(repair::mend_containerd_root(instance, last_run));
-        const bool is_empty = must(list_folder(instance.root)) == std::vector{repair::set_aside_folder(instance)};
-        CHECK(is_empty == repair::last_set_aside(instance).has_value());
+        must(containerd::mend_containerd_root(instance, last_run));
+        const bool is_empty = must(list_folder(instance.root)) == std::vector{containerd::set_aside_folder(instance)};
+        CHECK(is_empty == containerd::last_set_aside(instance).has_value());
         return is_empty;
     }
 };
@@ -35,7 +35,7 @@ TEST_CASE_FIXTURE(UsedRoot, "a torn or emptied database sets the whole root asid
             add_image("app", {"one"});
             put(database, content);
             REQUIRE(sets_aside());
-            CHECK(mentions(repair::last_set_aside(instance)->reason, database.native()));
+            CHECK(mentions(containerd::last_set_aside(instance)->reason, database.native()));
             CHECK(must(read_file(instance.root / "set-aside" / database.lexically_relative(instance.root))) == content);
         }
     }
@@ -67,22 +67,22 @@ TEST_CASE_FIXTURE(UsedRoot, "damage that only containerd sees takes two deaths i
 
 TEST_CASE_FIXTURE(UsedRoot, "a root is set aside once in a boot, and only the last copy is kept") {
     put(instance.root / "of-the-first", "");
-    must(repair::condemn_containerd_root(instance, "the first"));
+    must(containerd::condemn_containerd_root(instance, "the first"));
     REQUIRE(sets_aside());
     put(instance.database(), "garbage");
-    CHECK(mentions(error_of(repair::mend_containerd_root(instance, "")), "done once"));
+    CHECK(mentions(error_of(containerd::mend_containerd_root(instance, "")), "done once"));
     CHECK(path_exists(instance.root / "set-aside/of-the-first"));
 
-    put(instance.root / "set-aside/why.json", encode_stored(repair::SetAside{"the first", "an earlier boot"}));
+    put(instance.root / "set-aside/why.json", encode_stored(containerd::SetAside{"the first", "an earlier boot"}));
     CHECK(sets_aside());
     CHECK_FALSE(path_exists(instance.root / "set-aside/of-the-first"));
 }
 
 TEST_CASE_FIXTURE(UsedRoot, "a move that the power cut off is finished, though what is left looks sound") {
-    put(instance.root / "set-aside.part/why.json", encode_stored(repair::SetAside{"the cause", "an earlier boot"}));
+    put(instance.root / "set-aside.part/why.json", encode_stored(containerd::SetAside{"the cause", "an earlier boot"}));
     must(move_path(instance.root / "io.containerd.content.v1.content", instance.root / "set-aside.part/content"));
     REQUIRE(sets_aside());
-    CHECK(repair::last_set_aside(instance)->reason == "the cause");
+    CHECK(containerd::last_set_aside(instance)->reason == "the cause");
     CHECK(path_exists(instance.root / "set-aside/content"));
 }
 
@@ -90,7 +90,7 @@ TEST_CASE_FIXTURE(UsedRoot, "a root that another containerd has open stays") {
     put(layer_database(), "garbage");
     const Fd held(::open(instance.database().c_str(), O_RDONLY | O_CLOEXEC));
     REQUIRE(::flock(held.get(), LOCK_EX) == 0);
-    CHECK(mentions(error_of(repair::mend_containerd_root(instance, "")), "another containerd"));
+    CHECK(mentions(error_of(containerd::mend_containerd_root(instance, "")), "another containerd"));
     CHECK(path_exists(layer_database()));
 }
 

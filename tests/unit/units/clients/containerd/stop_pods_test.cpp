@@ -30,20 +30,23 @@ public:
         }
         REQUIRE(shim_ > 0);
         // Until it has run its own program, a child looks like its shim.
-        const auto is_sandbox = [](const pods::Process& found) { return found.role == pods::Process::Role::sandbox; };
+        const auto is_sandbox = [](const containerd::Process& found) {
+            return found.role == containerd::Process::Role::sandbox;
+        };
         while (!path_exists(folder / "up")) std::this_thread::sleep_for(5ms);
-        while (std::none_of(processes.begin(), processes.end(), is_sandbox)) processes = pods::pod_processes(socket);
+        while (std::none_of(processes.begin(), processes.end(), is_sandbox))
+            processes = containerd::pod_processes(socket);
     }
     ~ShellPod() {
         ::kill(-shim_, SIGKILL);
         ::waitpid(shim_, nullptr, 0);
     }
 
-    long alive() const { return std::count_if(processes.begin(), processes.end(), pods::is_alive); }
+    long alive() const { return std::count_if(processes.begin(), processes.end(), containerd::is_alive); }
 
     ScratchFolder folder;
     Path socket = folder / "containerd.sock";
-    std::vector<pods::Process> processes;
+    std::vector<containerd::Process> processes;
 
 private:
     pid_t shim_ = 0;
@@ -70,9 +73,9 @@ TEST_CASE("a container that ignores TERM is killed, with its children") {
 
 TEST_CASE("a process that only has the PID is not signalled") {
     const ShellPod pod("exit");
-    pods::Process earlier = pod.processes.at(0);
+    containerd::Process earlier = pod.processes.at(0);
     earlier.started -= 1;
-    pods::send_signal(earlier, SIGKILL);
+    containerd::send_signal(earlier, SIGKILL);
     std::this_thread::sleep_for(50ms);
     CHECK(pod.alive() == 4);
 }

@@ -6,7 +6,7 @@
 namespace blackstart::testing {
 namespace {
 
-using namespace snapshots;
+using namespace upkeep;
 
 struct Upgrades {
     void install(const std::string& new_version) {

@@ -9,7 +9,7 @@
 #include "units/clients/etcd/blocking_gateway.hpp"
 
 namespace blackstart::testing {
-using namespace snapshots;
+using namespace upkeep;
 
 TEST_CASE("a saved snapshot is private, and unpacks to what etcd sent") {
     for (const bool compress : {false, true}) {

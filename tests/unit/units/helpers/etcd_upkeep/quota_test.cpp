@@ -8,7 +8,7 @@
 namespace blackstart::testing {
 namespace {
 
-using namespace snapshots;
+using namespace upkeep;
 
 // Three voters and a learner at their quota of 100 MiB, as member 2 sees them. Each one's port is its id.
 struct FullEtcd {
@@ -34,6 +34,7 @@ struct FullEtcd {
             }
         } else if (path.ends_with("/compaction")) {
             done.push_back("compact " + id);
+            for (const auto& [member, size] : std::exchange(uncommitted, {})) sizes[member] += size;
             if (std::exchange(compacted, revision) == revision)
                 return read_etcd_answer(400, R"({"message": "mvcc: required revision has been compacted"})");
         } else if (path.ends_with("/defragment")) {
@@ -54,7 +55,7 @@ struct FullEtcd {
         return join(std::exchange(done, {}), ", ");
     }
 
-    std::map<std::string, size_t> sizes{{"1", 100}, {"2", 100}, {"3", 100}};
+    std::map<std::string, size_t> sizes{{"1", 100}, {"2", 100}, {"3", 100}}, uncommitted;
     std::map<std::string, Error> faults;
     std::set<std::string> alarmed{"1", "3", "9"};  // the last was removed
     std::string alarm = "NOSPACE", leader = "2", next_leader = "2", problem;
@@ -80,6 +81,14 @@ TEST_CASE("the leader shrinks each voter in turn, clears every alarm, and then d
     CHECK(etcd.alarmed.empty());
     CHECK(etcd.problem == "");
     CHECK(etcd.pass() == "");
+}
+
+TEST_CASE("a member whose size lags behind its writes is shrunk too") {
+    FullEtcd etcd;
+    etcd.sizes["1"] = 20;
+    etcd.uncommitted["1"] = 80;
+    CHECK(etcd.pass() == "compact 2, defragment 2, compact 3, defragment 3, compact 1, defragment 1");
+    CHECK(etcd.alarmed.empty());
 }
 
 TEST_CASE("a member that does not lead names the alarm, and leaves the work alone") {

@@ -68,7 +68,7 @@ struct PlainSecrets {
     // A new helper, until it has nothing to do at once.
     void run() {
         const auto powered = [this](auto call) -> Result<Json> { return calls_left-- > 0 ? call() : fail("no power"); };
-        snapshots::SecretsRewriter rewriter(
+        upkeep::SecretsRewriter rewriter(
             {[&](const Endpoint&, const std::string& path, const Json& body, Duration) {
                  return powered([&] { return call_etcd(path, body); });
              },

@@ -7,7 +7,7 @@
 namespace blackstart::testing {
 namespace {
 
-using namespace snapshots;
+using namespace upkeep;
 
 // A node with a snapshot at 00:00 and 12:00, which is switched on at 13:00.
 struct Clockwork {

@@ -142,8 +142,8 @@ TEST_CASE_FIXTURE(MenderRig, "a database that is torn under containerd is found 
     CHECK(restarts == 1);
 
     save();
-    must(repair::mend_containerd_root(instance, ""));
-    CHECK_FALSE(repair::last_set_aside(instance).has_value());
+    must(containerd::mend_containerd_root(instance, ""));
+    CHECK_FALSE(containerd::last_set_aside(instance).has_value());
 }
 
 TEST_CASE_FIXTURE(MenderRig, "the root is given up where containerd refuses the mend, but not for a full disk") {
@@ -157,21 +157,21 @@ TEST_CASE_FIXTURE(MenderRig, "the root is given up where containerd refuses the 
     refusal = {"bucket is not what it should be"};
     for (int look = 0; look < 20; ++look) pass();
     CHECK(restarts == 1);
-    must(repair::mend_containerd_root(instance, ""));
+    must(containerd::mend_containerd_root(instance, ""));
     pass();
     CHECK(mender->problem() == "");
     CHECK(mentions(mender->warning(), "root was set aside (the layer"));
 }
 
 TEST_CASE_FIXTURE(MenderRig, "what was set aside is deleted only when the disk is nearly full") {
-    must(repair::set_root_aside(instance, "the cause"));
+    must(containerd::set_root_aside(instance, "the cause"));
     start();
-    CHECK(repair::has_set_aside_copy(instance));
+    CHECK(containerd::has_set_aside_copy(instance));
     free_share = 0.09;
     pass();
-    CHECK_FALSE(repair::has_set_aside_copy(instance));
+    CHECK_FALSE(containerd::has_set_aside_copy(instance));
     CHECK(mentions(mender->warning(), "(the cause); the copy was deleted"));
-    CHECK_FALSE(repair::may_set_aside(instance).has_value());
+    CHECK_FALSE(containerd::may_set_aside(instance).has_value());
 }
 
 }  // namespace blackstart::testing

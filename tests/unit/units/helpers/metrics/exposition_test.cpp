@@ -31,7 +31,7 @@ TEST_CASE("a row's name stays a label, and appears once") {
 
 TEST_CASE("a snapshot from the future does not pass for a fresh one") {
     const WallTime now(1000h);
-    const std::vector<snapshots::Snapshot> kept{{.taken = now - 9h}, {.taken = now - 1h}, {.taken = now + 99h}};
+    const std::vector<upkeep::Snapshot> kept{{.taken = now - 9h}, {.taken = now - 1h}, {.taken = now + 99h}};
     CHECK(
         mentions(metrics::exposition_of({.now = now, .snapshots = kept}), "\nblackstart_snapshot_age_seconds 3600\n"));
 }

@@ -9,13 +9,13 @@
 
 namespace blackstart {
 
-// Tells of the known faults of the installed programs. It asks a program for its version only when its file is new.
-class FaultWatch : public kit::Routine {
+// Tells the versions of the installed programs, and their known faults. It asks a program only when its file is new.
+class ProgramWatch : public kit::Routine {
 public:
     using TellVersions = std::function<void(const std::map<std::string, std::string>&)>;
 
     // `list` is a JSON object of programs by their names. The first look waits an interval too, to spare the boot.
-    FaultWatch(kit::Helper& helper, Path list, Duration interval, TellVersions tell);
+    ProgramWatch(kit::Helper& helper, Path list, Duration interval, TellVersions tell);
 
 private:
     struct Known {

@@ -1,4 +1,4 @@
-#include "units/helpers/membership/live/fault_watch.hpp"
+#include "units/helpers/membership/live/program_watch.hpp"
 
 #include "supervisor/base/json.hpp"
 #include "supervisor/process/surroundings.hpp"
@@ -7,14 +7,14 @@
 
 namespace blackstart {
 
-FaultWatch::FaultWatch(kit::Helper& helper, Path list, Duration interval, TellVersions tell)
+ProgramWatch::ProgramWatch(kit::Helper& helper, Path list, Duration interval, TellVersions tell)
     : Routine(helper.routines, {.first_problem = ""}),
       list_(std::move(list)),
       interval_(interval),
       tell_(std::move(tell)),
       reaper_(helper.loop) {}
 
-void FaultWatch::step() {
+void ProgramWatch::step() {
     using Programs = std::map<std::string, std::string>;
     if (!std::exchange(has_waited_, true)) return rest(interval_);
     question_.reset();
@@ -32,7 +32,7 @@ void FaultWatch::step() {
     rest(interval_);
 }
 
-void FaultWatch::ask(const std::string& name, const Path& program) {
+void ProgramWatch::ask(const std::string& name, const Path& program) {
     known_[name] = {.binary = binary_identity(program)};
     question_.emplace(reaper_, version_question(program), version_deadline,
                       [this, name](const Result<Command::Outcome>& outcome) {

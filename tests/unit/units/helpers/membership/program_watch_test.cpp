@@ -1,4 +1,4 @@
-#include "units/helpers/membership/live/fault_watch.hpp"
+#include "units/helpers/membership/live/program_watch.hpp"
 
 #include "supervisor/base/json.hpp"
 #include "tests/unit/support/support.hpp"
@@ -19,7 +19,7 @@ TEST_CASE("the watch asks each file once, and follows an upgrade") {
     io::Loop loop;
     kit::Helper helper(loop, Json::object());
     std::map<std::string, std::string> versions;
-    FaultWatch watch(helper, folder / "list", 1ms, [&](const auto& told) {
+    ProgramWatch watch(helper, folder / "list", 1ms, [&](const auto& told) {
         versions = told;
         loop.stop();
     });

@@ -1,4 +1,4 @@
-#include "supervisor/control/report.hpp"
+#include "supervisor/control/rows.hpp"
 
 #include "supervisor/base/json.hpp"
 #include "supervisor/control/diagnosis.hpp"
