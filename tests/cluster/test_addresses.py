@@ -6,7 +6,7 @@ import json
 import time
 from datetime import datetime, timezone
 
-from cluster import DATA, Cluster, Node, alone, boot, in_ci, lasts, web_pod
+from cluster import CONFIG, DATA, Cluster, Node, alone, boot, in_ci, lasts, web_pod
 from etcd_checks import wait_whole
 from lab import wait_for
 from written import Writer, check_writes
@@ -100,7 +100,7 @@ def servers_on_another_link_have_to_be_told(cluster: Cluster) -> None:
     far.power_off()
     _wake_at({server: 99})
     near.wait_why("put one in `server`", seconds=90)
-    near.host.write("/etc/blackstart/config.yaml", f"server: {server.ip}\n")
+    near.host.write(CONFIG, f"server: {server.ip}\n")
     near.host.must("supervisorctl", "update")
     near.wait_units("membership")
 

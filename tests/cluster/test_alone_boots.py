@@ -5,12 +5,10 @@ from __future__ import annotations
 import shlex
 import time
 
-from cluster import DATA, Cluster, Node, boot, lasts, service
+from cluster import DATA, FILL_DISK, Cluster, boot, lasts, service
 from injected_clock import inject_clock, set_clock
 from lab import sh, wait_for
 from shop import RECEIPT, STORED_STATE, caller, let_it_store, open_shop, pod_of, pod_on, thing, wait_alone, wait_till
-
-FILL_DISK = "f=$(mktemp -p /var/lib filler.XXXX); fallocate -l 2G $f; cat /dev/zero >>$f; sync -f $f"
 
 
 @lasts(130)
@@ -52,11 +50,6 @@ def alone_with_bad_clock_certificates_and_address(cluster: Cluster) -> None:
     wait_till(worker, "on-host", 8082)
 
 
-def _boot_after(node: Node, *steps: str) -> None:
-    node.power_off()
-    node.host.boot("sh", "-c", "; ".join([*steps, 'exec "$@"']), "sh", *node.argv)
-
-
 @lasts(110)
 def alone_on_a_full_disk(cluster: Cluster) -> None:
     """It boots alone with no free byte. A change that cannot be stored leaves no outdated store, and is told."""
@@ -67,11 +60,11 @@ def alone_on_a_full_disk(cluster: Cluster) -> None:
     sh("mke2fs", "-q", "-t", "ext4", "-m0", "-d", worker.host.disk("/var/lib"), image, "1G")
     mount = f"mount -o loop {shlex.quote(str(image))} /var/lib || exit"
     server.boot()
-    _boot_after(worker, mount)
+    worker.reboot_after(mount)
     open_shop(server, worker)
     let_it_store()
     server.power_off()
-    _boot_after(worker, mount, FILL_DISK)
+    worker.reboot_after(mount, FILL_DISK)
     wait_till(worker, seconds=120)
 
     server.boot().wait_ready(worker)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 
-from cluster import Cluster, Node, in_ci, lasts
+from cluster import CONFIG, Cluster, Node, in_ci, lasts
 from lab import Host, wait_for
 from shop import (balanced, balanced_at, claim, deployment_of, fetch, holds_for, ingress, let_it_store, names_config,
                   outsider, pair, pod_on, serve_name, thing, wait_alone)
@@ -82,7 +82,7 @@ def balancers_take_only_free_ports(cluster: Cluster) -> None:
 def other_providers_are_left_alone(cluster: Cluster) -> None:
     """The cluster has its own four providers before ours come on, as at an upgrade."""
     server = cluster.node("server", "all")
-    server.host.write("/etc/blackstart/config.yaml", "disable: [servicelb, traefik, local-storage, metrics-server]\n")
+    server.host.write(CONFIG, "disable: [servicelb, traefik, local-storage, metrics-server]\n")
     server.boot()
 
     def idle(name: str, image: str) -> dict[str, object]:
@@ -113,7 +113,7 @@ def other_providers_are_left_alone(cluster: Cluster) -> None:
         return server.kubectl("get", "storageclasses,ingressclasses,persistentvolumes,ingresses",
                               "-ojsonpath={.items[*].metadata.resourceVersion}")
     before = specs()
-    server.host.write("/etc/blackstart/config.yaml", "debug: false\n")
+    server.host.write(CONFIG, "debug: false\n")
     server.ctl("update", seconds=120)
     wait_for("ours are on", lambda: "TCP/8001" in (server.kubectl("get", "node", "server", "-oyaml") or ""), 60)
     holds_for("nothing of theirs is touched", lambda: specs() == before and not balanced_at(server, "new"), 8)

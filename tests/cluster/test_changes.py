@@ -10,10 +10,9 @@ import subprocess
 import tarfile
 import time
 
-from cluster import DATA, Cluster, Node, in_ci
+from cluster import CONFIG, DATA, Cluster, Node, in_ci
 from lab import wait_for
 
-CONFIG = "/etc/blackstart/config.yaml"
 UNITS = "/etc/blackstart/units.d"
 LOGS = "/var/log/blackstart"
 MIB = 1 << 20

@@ -42,12 +42,8 @@ def _certificates(node: Node) -> dict[Path, bytes]:
     return {path: pem for path, pem in _files(node, "*/tls/**/*.crt").items() if not path.name.endswith("-ca.crt")}
 
 
-def _pids(node: Node) -> dict[str, int]:
-    return {name: unit["pid"] for name, unit in node.units().items()}
-
-
 def _restarted(node: Node, before: dict[str, int]) -> set[str]:
-    return {name for name, pid in _pids(node).items() if pid != before[name]}
+    return {name for name, pid in node.pids().items() if pid != before[name]}
 
 
 def _forget_token(node: Node) -> None:
@@ -88,7 +84,7 @@ def certificates_age(cluster: Cluster) -> None:
 
     def answers(server: Node) -> bool:
         return agent.host.run("curl", "-skf", "-m5", f"https://{server.ip}:6443/readyz").returncode == 0
-    pod, pids = containers(), {node: _pids(node) for node in cluster.nodes}
+    pod, pids = containers(), {node: node.pids() for node in cluster.nodes}
     ends = [end for node in cluster.nodes for end in _ends(node)]
     assert min(ends) - time.time() > 60, "the machine is too slow: renewal has begun"
     while time.time() < max(ends) + 2:
@@ -149,7 +145,7 @@ def _unrenewed(old: dict[Path, bytes]) -> int:
 
 def _cut_power_in_rotation(node: Node, renewed: int) -> None:
     """Its writes come too fast for a poll, so the kernel stops the writer at each rename."""
-    old, writer = _certificates(node), node.host.outer_pids()[_pids(node)["membership"]]
+    old, writer = _certificates(node), node.host.outer_pids()[node.pids()["membership"]]
     with ExitStack() as watches:
         for folder in {path.parent for path in old}:
             watch = os.open(folder, os.O_RDONLY)
@@ -182,7 +178,7 @@ def rotation_survives_power_cuts(cluster: Cluster) -> None:
             print(f"{node.name}: cut after {renewed} of {count} certificates")
         assert _check(node)[0] == 0 and _keys(node) == keys
 
-        old, pids = _certificates(node), _pids(node)
+        old, pids = _certificates(node), node.pids()
         assert "Renewed" in node.host.must("blackstart", "certificate", "rotate", seconds=90)
         assert _unrenewed(old) == 0
         if node is agent:
@@ -228,7 +224,7 @@ def clocks_jump(cluster: Cluster) -> None:
     assert "1970-01-01" in agent.log("membership"), "the injected clock does not reach our helpers"
     assert certificates() == issued
 
-    pids = _pids(agent)
+    pids = agent.pids()
     set_clock(agent.host, 20 * YEAR)
     agent.wait_why("expired by this node's clock", seconds=60)
     assert certificates() == issued and not _restarted(agent, pids), "the jump fired a timer"
@@ -240,9 +236,9 @@ def clocks_jump(cluster: Cluster) -> None:
         set_clock(node.host, 0)
     agent.ctl("restart", "membership")  # which ends its pause of a day after a renewal
     for _ in range(2):  # the second time, a timer has to run out
-        pid = wait_for("the proxy runs", lambda: _pids(agent)["proxy"], 30)
+        pid = wait_for("the proxy runs", lambda: agent.pids()["proxy"], 30)
         agent.host.must("kill", "-KILL", pid)
-        wait_for("the proxy is started again", lambda: _pids(agent)["proxy"] not in (None, pid), 30)
+        wait_for("the proxy is started again", lambda: agent.pids()["proxy"] not in (None, pid), 30)
     assert server.ctl("reexec").returncode == 0
     assert stored_time() <= time.time(), "the jump reached the stored time"
     server.wait_units("membership")
@@ -273,7 +269,7 @@ def files_are_damaged(cluster: Cluster) -> None:
     def ours(node: Node) -> dict[Path, bytes]:
         return _files(node, "*.json", "facts/*.json", "*/tls/**/*.*", "server/*token", "agent/*.json", "agent/*.pem",
                       "agent/containerd/blackstart/imports.json")
-    whole, pids = {node: ours(node) for node in cluster.nodes}, {node: _pids(node) for node in cluster.nodes}
+    whole, pids = {node: ours(node) for node in cluster.nodes}, {node: node.pids() for node in cluster.nodes}
     print({node.name: len(files) for node, files in whole.items()}, "files")
     server.host.write(KUBECONFIG, "")
     _wait_mended(_damage([*whole[server], *whole[agent]]))

@@ -5,11 +5,10 @@ from __future__ import annotations
 import base64
 import json
 
-from cluster import DATA, Cluster, Node, in_ci
+from cluster import CONFIG, DATA, Cluster, Node, in_ci
 from lab import wait_for
 
 BARE = ("--disable-agent", "--disable-controller-manager", "--disable-scheduler")
-CONFIG = "/etc/blackstart/config.yaml"
 
 
 def _store(server: Node, name: str, value: str) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import subprocess
 import time
 from pathlib import Path
 
@@ -33,10 +32,6 @@ ASTRAY = "x509: certificate is valid for"
 def _own_keys(node: Node, prefix: str) -> list[str]:
     """What this member itself holds, whatever the others say."""
     return node.etcdctl("get", "--consistency=s", "--keys-only", "--prefix", prefix).stdout.split()
-
-
-def _reset(node: Node, *more: str) -> subprocess.CompletedProcess[str]:
-    return node.host.run(*node.argv, "--cluster-reset", *more, seconds=180)
 
 
 def leader_wakes_at_a_followers_address(cluster: Cluster) -> None:
@@ -110,7 +105,7 @@ def stale_reset_is_refused(cluster: Cluster) -> None:
     stale.power_off()
     put(first, "acknowledged")
     stale.host.boot_idle()
-    refusal = _reset(stale)
+    refusal = stale.reset()
     assert refusal.returncode == 1 and "has a quorum on first, second" in refusal.stderr, refusal
     wait_kept(second, "acknowledged")
 
@@ -118,9 +113,9 @@ def stale_reset_is_refused(cluster: Cluster) -> None:
     for rebooted in (False, True):
         if rebooted:
             first.reboot().wait_why("second, third")
-        refusal = _reset(stale)
+        refusal = stale.reset()
         assert refusal.returncode == 1 and "first" in refusal.stderr and "reset-force" in refusal.stderr, refusal
-    forced = _reset(stale, "--cluster-reset-force")
+    forced = stale.reset("--cluster-reset-force")
     assert forced.returncode == 0, forced
 
 
@@ -136,7 +131,7 @@ def reset_asks_without_a_certificate(cluster: Cluster) -> None:
     spare.host.boot_idle()
     stale.host.disk(f"{DATA}/server/tls/etcd/client.crt").write_text("")
     stale.host.boot_idle()
-    for refusal in (_reset(spare, "--cluster-reset-restore-path", "/var/lib/snapshot"), _reset(stale)):
+    for refusal in (spare.reset("--cluster-reset-restore-path", "/var/lib/snapshot"), stale.reset()):
         assert refusal.returncode == 1 and "has a quorum on first, second" in refusal.stderr, refusal
     assert not spare.host.disk(f"{DATA}/server/db/etcd/member").exists()
     wait_kept(second, "acknowledged")
@@ -155,12 +150,12 @@ def reset_heeds_a_disk_in_a_new_board(cluster: Cluster) -> None:
     moved.host.board += 1
     moved.boot().wait_why("in another machine than before")
     stale.host.boot_idle()
-    refusal = _reset(stale)
+    refusal = stale.reset()
     assert refusal.returncode == 1 and "on second may be later" in refusal.stderr, refusal
 
     moved.power_off()
     moved.host.boot_idle()
-    done = _reset(moved)
+    done = moved.reset()
     assert done.returncode == 0, done
     wait_kept(moved.reboot(), "acknowledged")
 
@@ -238,7 +233,7 @@ def _check_restores_only_rise(node: Node) -> None:
         before = status_of(node)["header"]["revision"]
         node.host.shut_down(60)
         node.host.boot_idle()
-        done = _reset(node, *more)
+        done = node.reset(*more)
         assert done.returncode == 0, done
         wait_kept(node.reboot(), "in-snapshot")
         after = ask_etcd(node, "put", "next", "write")["header"]["revision"]

@@ -6,9 +6,8 @@ import json
 import shutil
 import time
 
-from cluster import DATA, ROLE_ARGS, TOKEN, Cluster, Node, in_ci
+from cluster import CONFIG, DATA, ROLE_ARGS, TOKEN, Cluster, Node, in_ci
 
-CONFIG = "/etc/blackstart/config.yaml"
 AUTHORITY = f"{DATA}/agent/tls/server-ca.crt"
 AFRESH = "blackstart start-afresh"
 

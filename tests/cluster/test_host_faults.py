@@ -7,22 +7,14 @@ import shlex
 import shutil
 import time
 
-from cluster import DATA, LAB_ARGS, STATIC_POD, TOKEN, Cluster, Node
+from cluster import CONFIG, DATA, FILL_DISK, LAB_ARGS, STATIC_POD, TOKEN, Cluster, Node
 from lab import sh, wait_for
 
-CONFIG = "/etc/blackstart/config.yaml"
 SLOW = 120  # seconds
 
-FILL_DISK = "f=$(mktemp -p /var/lib filler.XXXX); fallocate -l 2G $f; cat /dev/zero >>$f; sync -f $f"
 FILL_LOGS = ("mkdir -p /var/log/blackstart; mount -t tmpfs -o size=1m tmpfs /var/log/blackstart; "
              "cat /dev/zero >/var/log/blackstart/filler")
 NO_ADDRESS = "ip addr flush dev eth0; ip addr flush dev eth1"
-
-
-def _boot_after(node: Node, *steps: str) -> None:
-    """Power on, and run those shell commands before the product becomes PID 1."""
-    node.power_off()
-    node.host.boot("sh", "-c", "; ".join([*steps, 'exec "$@"']), "sh", *node.argv, env=node.env)
 
 
 def _wait_reason(node: Node, name: str, words: str) -> str:
@@ -46,12 +38,12 @@ def disk_is_full(cluster: Cluster) -> None:
     host, image = server.host, cluster.root / "var-lib.ext4"
     sh("mke2fs", "-q", "-t", "ext4", "-m0", "-d", host.disk("/var/lib"), image, "1G")
     mount = f"mount -o loop {shlex.quote(str(image))} /var/lib || exit"
-    _boot_after(server, mount)
+    server.reboot_after(mount)
     server.wait_all_units(SLOW)
     wait_for("the static pod answers", lambda: server.get(STATIC_POD), SLOW)
     _wait_reserve(server, 96)
 
-    _boot_after(server, mount, FILL_DISK, FILL_LOGS)
+    server.reboot_after(mount, FILL_DISK, FILL_LOGS)
     _wait_reason(server, "disk-space", "giving up the reserve has left")
     _wait_reason(server, "disk-space", "the disk of /var/log/blackstart is full")
     server.wait_units("etcd", "apiserver", "containerd", "kubelet", seconds=SLOW)
@@ -71,7 +63,7 @@ def disk_is_full(cluster: Cluster) -> None:
                     unit="membership", seconds=SLOW)
     assert host.must(*stored) == before, "a write that failed has changed a file"
 
-    _boot_after(server, mount, FILL_DISK)
+    server.reboot_after(mount, FILL_DISK)
     _wait_reason(server, "disk-space", "is full, and the reserve is given up")
     server.wait_units("containerd", "kubelet", seconds=SLOW)
     assert server.ctl("status").returncode == 3
@@ -152,13 +144,13 @@ def address_without_default_route(cluster: Cluster) -> None:
     node = cluster.node("node", "agent", join=cluster.host("server"), networks=[cluster.lan, second])
     host, other = node.host, node.host.address(second)
     guests = "ip link add docker0 up type bridge; ip addr add 172.17.0.1/16 dev docker0"
-    _boot_after(node, "ip route del default", guests)
+    node.reboot_after("ip route del default", guests)
     node.wait_why(f"which of {node.ip}, {other} is this node's address; set node-ip", seconds=60)
     node.wait_units("containerd")
 
     host.must("ip", "addr", "flush", "dev", "eth0")
     _wait_address(node, other)
-    _boot_after(node, "ip route del default", guests)
+    node.reboot_after("ip route del default", guests)
     node.wait_why("cannot join", seconds=60)
     assert "set node-ip" not in node.ctl("why").stdout
     _wait_address(node, other)
@@ -178,7 +170,7 @@ def no_address_yet(cluster: Cluster) -> None:
     def reaches_cluster_ip() -> bool:
         return host.run("curl", "-sfk", "-m2", "https://10.43.0.1/readyz").stdout == "ok"
 
-    _boot_after(server, NO_ADDRESS)
+    server.reboot_after(NO_ADDRESS)
     server.wait_why("this host has no address yet", seconds=60)
     server.wait_units("containerd")
     host.must(*plug_in)
@@ -186,7 +178,7 @@ def no_address_yet(cluster: Cluster) -> None:
     assert not host.must("ip", "route", "show", "default")
     wait_for("the host reaches a ClusterIP", reaches_cluster_ip, SLOW, 1)
 
-    _boot_after(server, NO_ADDRESS)
+    server.reboot_after(NO_ADDRESS)
     wait_for("the static pod answers", lambda: server.get(STATIC_POD), SLOW)
     server.wait_units("containerd", "kubelet", "etcd", "apiserver", seconds=SLOW)
     _wait_reason(server, "membership", "this host has no address yet")

@@ -12,11 +12,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from cluster import CHECKOUT, DATA, STATIC_POD, Cluster, Node, in_ci
+from cluster import CHECKOUT, CONFIG, DATA, STATIC_POD, Cluster, Node, in_ci
 from lab import Host, sh, wait_for
 from machine import build_image, polite_pod
 
-CONFIG = "/etc/blackstart/config.yaml"
 OWN_BINARY = "/var/lib/bin/blackstart"
 UPSTREAM = ("etcd", "apiserver", "controller-manager", "scheduler", "containerd", "kubelet", "kube-proxy", "coredns")
 

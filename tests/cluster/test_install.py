@@ -9,12 +9,11 @@ from __future__ import annotations
 import shlex
 import shutil
 
-from cluster import DATA, LAB_ARGS, ROLE_ARGS, Cluster, Node, service, web_pod
+from cluster import CONFIG, DATA, LAB_ARGS, ROLE_ARGS, Cluster, Node, service, web_pod
 from images import BUSYBOX_IMAGE
 from lab import wait_for
 
 PROGRAM = "/usr/local/bin/blackstart"
-CONFIG = "/etc/blackstart/config.yaml"
 SAVED = f"{CONFIG}.d/50-install.yaml"
 UNITS = "/etc/systemd/system"
 HOST_PORT = "http://127.0.0.1:8081"

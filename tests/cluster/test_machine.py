@@ -6,12 +6,11 @@ import json
 import re
 from pathlib import Path
 
-from cluster import CHECKOUT, DATA, STATIC_POD, Cluster, alone, web_pod
+from cluster import CHECKOUT, CONFIG, DATA, STATIC_POD, Cluster, alone, web_pod
 from images import write_busybox_image
 from lab import wait_for
 from machine import SHELL_COMMAND, Machine, polite_pod
 
-CONFIG = "/etc/blackstart/config.yaml"
 STORED_TIME = f"{DATA}/stored-time.json"
 YEAR_2100 = 4102444800
 BRIDGE = ("ip link add br0 type bridge && ip address add 192.0.2.2/24 dev br0 && ip link set br0 up && "

@@ -5,15 +5,11 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from cluster import STATIC_POD, Cluster, Node, in_ci, service, web_pod
+from cluster import CONFIG, STATIC_POD, Cluster, Node, in_ci, service, web_pod
 from lab import wait_for
 
 SERVER_UNITS = {"etcd", "apiserver", "controller-manager", "scheduler", "containerd", "kubelet", "proxy",
                 "kube-proxy", "coredns"}
-
-
-def _pids(node: Node) -> dict[str, int | None]:
-    return {name: unit["pid"] for name, unit in node.units().items()}
 
 
 def _wait_reason(node: Node, name: str, state: str, words: str) -> None:
@@ -65,11 +61,11 @@ def components_crash(cluster: Cluster) -> None:
     pod = server.host.must("pidof", "httpd")
     watched = ("containerd", "kubelet", "etcd", "apiserver", "proxy")
     for victim in watched:
-        before = _pids(server)
+        before = server.pids()
         server.host.must("kill", "-9", before[victim])
-        wait_for(f"a new {victim}", lambda: _pids(server)[victim] not in (None, before[victim]), 15)
+        wait_for(f"a new {victim}", lambda: server.pids()[victim] not in (None, before[victim]), 15)
         server.wait_units(*watched)
-        restarted = {name for name, pid in _pids(server).items() if name in watched and pid != before[name]}
+        restarted = {name for name, pid in server.pids().items() if name in watched and pid != before[name]}
         assert restarted == {victim}, f"killing {victim} restarted {sorted(restarted)}"
     server.wait_ready(server)
     assert server.host.must("pidof", "httpd") == pod, "the pod was restarted"
@@ -81,7 +77,7 @@ def faults_are_named(cluster: Cluster) -> None:
     server = cluster.node("server", "all")
     programs = cluster.root / "programs"
     server.env["PATH"] = _path_without(cluster, "etcd", programs)
-    server.host.write("/etc/blackstart/config.yaml", "kube-scheduler-arg: [no-such-flag=1]\n")
+    server.host.write(CONFIG, "kube-scheduler-arg: [no-such-flag=1]\n")
     server.host.boot_idle().must("busybox", "httpd", "-p", "6443", "-h", "/run")
     squatter = server.host.must("pidof", "busybox").strip()
     server.start()
@@ -96,6 +92,6 @@ def faults_are_named(cluster: Cluster) -> None:
     server.host.must("kill", squatter)
 
     _wait_reason(server, "scheduler", "BACKOFF", "unknown flag: --no-such-flag")
-    server.host.write("/etc/blackstart/config.yaml", "# mended\n")
+    server.host.write(CONFIG, "# mended\n")
     server.host.must("supervisorctl", "update")
     server.wait_all_units()

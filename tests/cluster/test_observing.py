@@ -14,11 +14,10 @@ from datetime import datetime
 from unittest import SkipTest
 from xml.etree import ElementTree
 
-from cluster import CHECKOUT, DATA, KUBECONFIG, TOKEN, Cluster, Node
+from cluster import CHECKOUT, CONFIG, DATA, KUBECONFIG, TOKEN, Cluster, Node
 from lab import wait_for
 
 METRICS = "http://127.0.0.1:9346/metrics"
-CONFIG = "/etc/blackstart/config.yaml"
 RULES = CHECKOUT / "contrib/prometheus"
 
 # None has the shape of a secret, so only knowing them can keep them out.

@@ -9,7 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from cluster import DATA, TOKEN, Cluster, Node, boot, in_ci, lasts
+from cluster import CONFIG, DATA, TOKEN, Cluster, Node, boot, in_ci, lasts
 from etcd_checks import put, wait_kept
 from lab import wait_for
 
@@ -33,12 +33,8 @@ def _stop(node: Node) -> Node:
     return node
 
 
-def _reset(node: Node, *more: str) -> subprocess.CompletedProcess[str]:
-    return node.host.run(*node.argv, "--cluster-reset", *more, seconds=120)
-
-
 def _must_reset(node: Node, *more: str) -> str:
-    done = _reset(node, *more)
+    done = node.reset(*more)
     assert done.returncode == 0, done
     return done.stdout
 
@@ -113,7 +109,7 @@ def lone_server_loses_its_facts(cluster: Cluster) -> None:
     refusal = server.host.run("blackstart", "etcd", "rejoin")
     assert refusal.returncode == 1 and "only etcd member" in refusal.stderr, refusal
     assert server.units()["etcd"]["pid"] is None, "etcd started with no data"
-    refusal = _reset(_stop(server))
+    refusal = _stop.reset((server))
     assert refusal.returncode == 1 and "holds no data" in refusal.stderr, refusal
 
 
@@ -133,7 +129,7 @@ def quorum_lost_for_good(cluster: Cluster) -> None:
         node.power_off()
     survivor.wait_why("blackstart server --cluster-reset", seconds=60)
 
-    refusal = _reset(survivor)
+    refusal = survivor.reset()
     assert refusal.returncode == 1 and "stop this node first" in refusal.stderr, refusal
     survivor.power_off()
     survivor.host.boot_idle()
@@ -179,7 +175,7 @@ def restore_from_a_snapshot(cluster: Cluster) -> None:
 
     def restore(node: Node, content: bytes) -> subprocess.CompletedProcess[str]:
         node.host.disk("/var/lib/snapshot").write_bytes(content)
-        return _reset(node, "--cluster-reset-restore-path", "/var/lib/snapshot")
+        return node.reset("--cluster-reset-restore-path", "/var/lib/snapshot")
 
     def check_restored(node: Node) -> None:
         node.wait_saved("in-snapshot")
@@ -209,7 +205,7 @@ def restore_from_a_snapshot(cluster: Cluster) -> None:
     assert restored.returncode == 0, restored
     spare.reboot()
     for node in (agent, late):
-        node.host.write("/etc/blackstart/config.yaml", f"server: {spare.ip}\n")
+        node.host.write(CONFIG, f"server: {spare.ip}\n")
         node.host.must("supervisorctl", "update")
     check_restored(spare)
     spare.host.must("blackstart", "node", "remove", "server", seconds=60)

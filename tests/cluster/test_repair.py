@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from cluster import DATA, STATIC_POD, Cluster, Node, boot
+from cluster import CONFIG, DATA, STATIC_POD, Cluster, Node, boot
 from lab import wait_for
 
 ROOT = f"{DATA}/agent/containerd"
@@ -83,7 +83,7 @@ def torn_checkpoints(cluster: Cluster) -> None:
 
     node.host.must("supervisorctl", "stop", "kubelet")
     (root / "cpu_manager_state").write_bytes(sound["cpu_manager_state"])
-    node.host.write("/etc/blackstart/config.yaml", "kubelet-arg: [cpu-manager-policy=static, reserved-cpus=0]\n")
+    node.host.write(CONFIG, "kubelet-arg: [cpu-manager-policy=static, reserved-cpus=0]\n")
     node.host.must("supervisorctl", "update")
     deaths = node.units()["kubelet"]["restarts"]
     node.ctl("start", "kubelet")

@@ -6,7 +6,7 @@ import json
 import shutil
 from unittest import SkipTest
 
-from cluster import DATA, TOKEN, Cluster, Node, lasts
+from cluster import CONFIG, DATA, TOKEN, Cluster, Node, lasts
 from lab import Host, sh, wait_for
 from shop import holds_for, in_space, thing
 
@@ -40,7 +40,7 @@ def _settings(cluster: Cluster, store: Host) -> dict[str, str]:
 
 
 def _configure(node: Node, settings: dict[str, object]) -> None:
-    node.host.write("/etc/blackstart/config.yaml", json.dumps({"etcd-s3": True, **settings}))
+    node.host.write(CONFIG, json.dumps({"etcd-s3": True, **settings}))
 
 
 def _snapshots(node: Node, start: str) -> tuple[list[str], list[str]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 
-from cluster import Cluster, Node, in_ci, lasts, service, web_pod
+from cluster import CONFIG, Cluster, Node, in_ci, lasts, service, web_pod
 from lab import ip, wait_for
 from shop import fetch, holds_for, names_config, outsider, pair, pod_on
 
@@ -93,7 +93,7 @@ def what_others_undo_is_put_back(cluster: Cluster) -> None:
 def ranges_avoid_the_hosts(cluster: Cluster) -> None:
     ip(cluster.name, "addr add 10.42.0.1/23 dev br0")
     server = cluster.node("server", "all")
-    server.host.write("/etc/blackstart/config.yaml", "kube-controller-manager-arg: [node-cidr-mask-size=16]\n")
+    server.host.write(CONFIG, "kube-controller-manager-arg: [node-cidr-mask-size=16]\n")
     server.run_first("ip addr add 10.42.0.50/23 dev eth0; ip route add 10.43.8.0/24 via 10.42.0.1; "
                      "echo -n Till_1 >/proc/sys/kernel/hostname")
     _with_web(server.boot())

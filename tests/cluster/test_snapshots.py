@@ -9,11 +9,10 @@ import shutil
 import time
 from pathlib import Path
 
-from cluster import DATA, Cluster, Node, boot
+from cluster import CONFIG, DATA, Cluster, Node, boot
 from etcd_checks import status_of
 from lab import wait_for
 
-SETTINGS = "/etc/blackstart/config.yaml"
 FOLDER = f"{DATA}/server/db/snapshots"
 MIB = 1 << 20
 
@@ -29,7 +28,7 @@ def _listed(node: Node, name: str = "") -> list[str]:
 
 
 def _update(node: Node, settings: str) -> None:
-    node.host.write(SETTINGS, settings)
+    node.host.write(CONFIG, settings)
     node.host.must("supervisorctl", "update", seconds=60)
 
 
@@ -120,7 +119,7 @@ def quota_alarm_is_cleared(cluster: Cluster) -> None:
     first = cluster.etcd_node("first")
     nodes = [first, cluster.etcd_node("second", first), cluster.etcd_node("third", first)]
     for node in nodes:
-        node.host.write(SETTINGS, _quota(8 * MIB))
+        node.host.write(CONFIG, _quota(8 * MIB))
     boot(*nodes)
     _wait_etcd(*nodes)
 
@@ -200,7 +199,7 @@ def snapshot_before_an_upgrade(cluster: Cluster) -> None:
     assert _snapshot(plane, "save").strip() in _listed(plane)
 
     store.host.write("/var/lib/no-folder", "")
-    store.host.write(SETTINGS, "etcd-snapshot-dir: /var/lib/no-folder\n")
+    store.host.write(CONFIG, "etcd-snapshot-dir: /var/lib/no-folder\n")
     _install(store, "etcd", "3.5.99")
     store.reboot().wait_units("etcd")
     store.wait_why("etcd 3.5.99 starts with no snapshot", "Not a directory", unit="etcd-upkeep")

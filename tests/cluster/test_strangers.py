@@ -6,7 +6,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from cluster import DATA, Cluster, Node, boot, service, web_pod
+from cluster import CONFIG, DATA, Cluster, Node, boot, service, web_pod
 from lab import Host, wait_for
 
 RANGES = ("10.42.0.0/16", "fd42::/56", "10.43.0.0/16", "fd43::/112")
@@ -91,7 +91,7 @@ def _expect_only_published(stranger: Host, private: Probes, server: Node, agent:
 
 
 def _trust(server: Node, ranges: str) -> None:
-    server.host.write("/etc/blackstart/config.yaml", f"trusted-cidr: [{ranges}]\n")
+    server.host.write(CONFIG, f"trusted-cidr: [{ranges}]\n")
     server.host.must("supervisorctl", "update", seconds=120)
 
 

@@ -6,11 +6,9 @@ import json
 import subprocess
 import tarfile
 
-from cluster import DATA, Cluster, Node, in_ci, lasts
+from cluster import CONFIG, DATA, Cluster, Node, in_ci, lasts
 from lab import wait_for
 from shop import outsider, pair, pod_on
-
-CONFIG = "/etc/blackstart/config.yaml"
 
 
 def _tool(node: Node, *words: str) -> str:

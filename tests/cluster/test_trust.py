@@ -7,7 +7,7 @@ import json
 import shutil
 import time
 
-from cluster import DATA, TOKEN, Cluster, Node, alone, boot, in_ci, lasts, web_pod
+from cluster import CONFIG, DATA, TOKEN, Cluster, Node, alone, boot, in_ci, lasts, web_pod
 from join_client import ask
 from lab import Host, wait_for
 from shop import deployment_of, outsider, pod_of, pod_on, thing
@@ -191,7 +191,7 @@ def stolen_server_opens_nothing_after_rotations(cluster: Cluster) -> None:
 def older_snapshot_restores_after_rotations(cluster: Cluster) -> None:
     """Encryption is turned on and its key replaced. A restore undoes neither that, nor a new token, nor a removal."""
     server = cluster.node("server", "all", "--disable-agent")
-    server.host.write("/etc/blackstart/config.yaml", "secrets-encryption: false\n")
+    server.host.write(CONFIG, "secrets-encryption: false\n")
     worker = cluster.node("worker", "agent", join=server)
     server.start()
     server.wait_all_units()
@@ -201,7 +201,7 @@ def older_snapshot_restores_after_rotations(cluster: Cluster) -> None:
     worker.power_off()
     assert "not encrypted" in server.host.must("blackstart", "secrets-encrypt", "status")
     assert "take that out first" in server.host.run("blackstart", "secrets-encrypt", "enable").stderr
-    server.host.write("/etc/blackstart/config.yaml", "debug: false\n")
+    server.host.write(CONFIG, "debug: false\n")
     server.ctl("update", seconds=120)
     server.host.must("blackstart", "secrets-encrypt", "enable", seconds=120)
     assert b":key1:" in _stored_secret(server)

@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from cluster import CHECKOUT, DATA, Cluster, Node, alone, boot, in_ci, service, web_pod
+from cluster import CHECKOUT, CONFIG, DATA, Cluster, Node, alone, boot, in_ci, service, web_pod
 from join_client import ask
 from lab import sh, wait_for
 from programs import given, put_program
@@ -51,7 +51,7 @@ def released_data_boots(cluster: Cluster) -> None:
         sample = CHECKOUT / f"tests/unit/units/commands/install/released/1/{node.name}.tar.xz"
         sh("tar", "-xf", sample, "-C", node.host.disk(DATA))
         node.argv = [word for word in node.argv if word in ("blackstart", node.name) or "kubelet-arg" in word]
-        node.host.write("/etc/blackstart/config.yaml", "node-label: sample=yes\n")
+        node.host.write(CONFIG, "node-label: sample=yes\n")
     boot(server, agent)
     server.wait_saved("sample")
     server.wait_ready(server, agent)

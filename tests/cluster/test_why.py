@@ -9,7 +9,7 @@ import threading
 import time
 from typing import Any
 
-from cluster import DATA, Cluster, Node, boot, in_ci, lasts, service, web_pod
+from cluster import CONFIG, DATA, Cluster, Node, boot, in_ci, lasts, service, web_pod
 from faults import Fault, diagnosis, play, slow_down_syncs, wait_well
 from lab import wait_for
 from shop import balanced, claim, deployment_of, in_space, ingress, open_shop, pair, pod_of, pod_on, thing
@@ -261,7 +261,7 @@ def healthy_site_has_no_warning(cluster: Cluster) -> None:
 
     def roll_out(verb: str) -> None:
         for node in nodes:
-            node.host.write("/etc/blackstart/config.yaml", "etcd-arg: [log-level=warn]\nkubelet-arg: [max-pods=90]\n")
+            node.host.write(CONFIG, "etcd-arg: [log-level=warn]\nkubelet-arg: [max-pods=90]\n")
             node.host.must("supervisorctl", verb, seconds=150)
             node.wait_all_units()
     listener = threading.Thread(target=listen, daemon=True)
