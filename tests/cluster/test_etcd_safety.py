@@ -160,6 +160,31 @@ def reset_heeds_a_disk_in_a_new_board(cluster: Cluster) -> None:
     wait_kept(moved.reboot(), "acknowledged")
 
 
+@in_ci
+@lasts(20)
+def reset_keeps_the_last_write_before_a_cut(cluster: Cluster) -> None:
+    """Only the log has it, unmarked, and before half of the next write. A log that is damaged is refused."""
+    node = cluster.etcd_node("only").boot()
+    node.wait_units("etcd", "membership")
+    put(node, "earlier", "to be damaged")
+    put(node, "acknowledged")
+    node.power_off()
+    log, = node.host.disk(f"{DATA}/server/db/etcd/member/wal").glob("*.wal")
+    content = log.read_bytes()
+    end = 0
+    while length := int.from_bytes(content[end:end + 7], "little"):
+        end += 8 + length + -length % 8
+    torn = content[:end] + (2048).to_bytes(8, "little") + b"\x08\x02" * 50 + content[end + 108:]
+    node.host.boot_idle()
+    log.write_bytes(torn.replace(b"to be damaged", b"TO BE DAMAGED"))
+    refusal = node.reset()
+    assert refusal.returncode == 1 and "data is damaged" in refusal.stderr, refusal
+    log.write_bytes(torn)
+    done = node.reset()
+    assert done.returncode == 0, done
+    wait_kept(node.reboot(), "acknowledged")
+
+
 def _database(node: Node) -> Path:
     return node.host.disk(f"{DATA}/server/db/etcd/member/snap/db")
 

@@ -79,7 +79,7 @@ def founder_powered_off(cluster: Cluster) -> None:
         for other in nodes[1:3]:
             other.host.must("supervisorctl", verb, "controller-manager", "scheduler", seconds=60)
         for name in ("kube-scheduler", "kube-controller-manager"):
-            wait_for(f"the founder leads {name}", lambda: holder(name).startswith(f"{founder.name}_"), 90, 0.5)
+            wait_for(f"the founder leads {name}", lambda: holder(name).startswith(f"{founder.name}-"), 90, 0.5)
     founder.power_off()
 
     second.apply(web_pod("after", nodeSelector={"kubernetes.io/hostname": agent.name}))

@@ -54,6 +54,7 @@ def policy_never_fails_open(cluster: Cluster) -> None:
 
     worker.host.must("nft", "flush", "ruleset")
     holds_for("nothing leaks after a flush", lambda: not leaks.read_text(), 3)
+    assert "blackstart_policy\n" in worker.host.must("nft", "list", "tables"), "the helper's end would lift all policy"
     worker.ctl("restart", "network")
     worker.wait_units("network")
     worker.ctl("stop", "network")

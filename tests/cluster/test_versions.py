@@ -94,7 +94,8 @@ def etcd_upgrade_rules(cluster: Cluster) -> None:
     second.host.must("supervisorctl", "restart", "etcd", seconds=90)
     _check_update_is_refused(second, _claiming(second, "3.6.5", new), "3.5.16 last ran here")
 
-    first.power_off()
+    # Its database alone must tell, and a power cut would leave that behind the log.
+    assert first.host.shut_down(60) == 0
     first.host.disk(f"{DATA}/server/versions/etcd.json").unlink()
     _link(first, "etcd", OLD_ETCD)
     first.boot().wait_why("etcd is WAITING", "does not go back to an earlier minor version")

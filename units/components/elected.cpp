@@ -46,8 +46,10 @@ Unit elected_unit(const Node& node, const Elected& elected, Flags flags) {
     lease::Job job{
         lease::candidate_of(program, node.facts.roster.value_or(Roster{}), node.certified_name(), node.host.boot),
         node.paths.data, elected.client, node.api_proxy().port, flags.listener("bind-address", "secure-port").text()};
-    job.candidate.is_sole = job.candidate.is_sole && cannot_go_back(node) && !has_own_election(elected.given_flags);
-    if (job.candidate.is_sole) flags.add("leader-elect", "false");
+    const bool is_ours_to_tune = !has_own_election(elected.given_flags);
+    job.candidate.is_sole = job.candidate.is_sole && cannot_go_back(node) && is_ours_to_tune;
+    if (is_ours_to_tune)
+        flags.add(job.candidate.is_sole ? Flags::List{{"leader-elect", "false"}} : elected.election_flags);
     return {.name = elected.name,
             .command = flags.command(elected.chosen_program, program),
             .inherit_environment = false,

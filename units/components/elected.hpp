@@ -12,6 +12,7 @@ struct Elected {
     Identity client{}, serving{};
     uint16_t port = 0;
     Strings given_flags{};
+    Flags::List election_flags{};  // apply unless the user has a say in the election
 };
 
 // Adds the flags that both have in common.

@@ -12,6 +12,7 @@
 #include "units/commands/reset/compaction_mark.hpp"
 #include "units/commands/reset/etcd_tools.hpp"
 #include "units/commands/reset/scratch_etcd.hpp"
+#include "units/commands/reset/whole_log.hpp"
 #include "units/components/components.hpp"
 #include "units/components/membership_config.hpp"
 #include "units/components/snapshots.hpp"
@@ -97,6 +98,7 @@ public:
 
 private:
     Path plain() const { return scratch_.folder() / "snapshot.db"; }
+    Path copy() const { return scratch_.folder() / "copy"; }
     Path restored() const { return scratch_.folder() / "restored"; }
 
     Result<> check_others(const ClusterSecrets& secrets) const {
@@ -119,21 +121,39 @@ private:
                 Release::parse(version_in(TRY(scratch_.run({scratch_.etcd_program(), "--version"}))))) {
             TRY(check_etcd_rules(*release, read_etcd_past(paths_)));
         }
-        const Path copy = scratch_.folder() / "copy";
-        TRY(make_folders(copy, 0700));
+        TRY(copy_member(own));
+        const bool had_uncommitted = TRY(commit_whole_log(copy() / "member/wal"));
+        own_revision_ = TRY(replay_copy());
+        TRY(snapshot_stopped_database(copy() / "member/snap/db", plain()));
+        // A leader that was cut off has entries that nobody took. They must not make its data seem the latest.
+        if (had_uncommitted) {
+            TRY(copy_member(own));
+            own_revision_ = TRY(replay_copy());
+        }
+        std::error_code ignored;
+        std::filesystem::remove_all(copy(), ignored);  // this frees room on the disk
+        return {};
+    }
+
+    Result<> copy_member(const Path& member) {
         std::error_code error;
-        std::filesystem::copy(own, copy / "member", std::filesystem::copy_options::recursive, error);
-        if (error) return fail("cannot copy {}: {}", own, error.message());
-        auto replayed = scratch_.with_etcd(copy, {"--force-new-cluster"}, [&]() -> Result<> {
-            own_revision_ = TRY(scratch_.revision());
+        std::filesystem::remove_all(copy(), error);
+        TRY(make_folders(copy(), 0700));
+        if (!error) std::filesystem::copy(member, copy() / "member", std::filesystem::copy_options::recursive, error);
+        if (error) return fail("cannot copy {}: {}", member, error.message());
+        return {};
+    }
+
+    // The result is the revision that it comes to.
+    Result<int64_t> replay_copy() {
+        int64_t revision = 0;
+        const auto replayed = scratch_.with_etcd(copy(), {"--force-new-cluster"}, [&]() -> Result<> {
+            revision = TRY(scratch_.revision());
             return {};
         });
-        if (!replayed && replayed.error().code == EINTR) return replayed;
-        if (!replayed)
-            return fail("{}; if this server's data is damaged, {}", replayed.error().message, how_to_restore);
-        TRY(snapshot_stopped_database(copy / "member/snap/db", plain()));
-        std::filesystem::remove_all(copy, error);  // this frees room on the disk
-        return {};
+        if (replayed) return revision;
+        if (replayed.error().code == EINTR) return Failure(replayed.error());
+        return fail("{}; if this server's data is damaged, {}", replayed.error().message, how_to_restore);
     }
 
     // Under a new token etcd has a new id, and refuses the old members.

@@ -30,6 +30,7 @@ class Guard {
 public:
     // Writes only for a change, or where another program has touched the table.
     Result<> enforce(const Admission& admission);
+    void watch(io::Loop& loop, std::function<void()> on_damage) { tables_.watch(loop, std::move(on_damage)); }
 
 private:
     TwinTables tables_{guard_table};

@@ -59,7 +59,9 @@ nft::Table input_table(const Config& config) {
              {"from_host", "nat", NF_INET_LOCAL_OUT, before_host_ports, claims}}};
 }
 
-HostInput::HostInput(kit::Helper& helper, Config config) : Routine(helper.routines), config_(std::move(config)) {}
+HostInput::HostInput(kit::Helper& helper, Config config) : Routine(helper.routines), config_(std::move(config)) {
+    tables_.watch(helper.loop, [this] { wake(); });
+}
 
 void HostInput::step() {
     if (config_.dns_addresses.empty() && (config_.api_port == 0 || config_.backend == Backend::none))

@@ -1,6 +1,7 @@
 #include "units/helpers/network/netlink.hpp"
 
 #include <libmnl/libmnl.h>
+#include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
@@ -25,6 +26,20 @@ Result<> verdict_of(const nlmsghdr* message, std::string_view payload) {
         reason = Attributes(payload.substr(sizeof(nlmsgerr))).text(NLMSGERR_ATTR_MSG);
     }
     return Failure({reason.empty() ? std::strerror(-code) : reason, -code});
+}
+
+Result<Fd> subscribe(int protocol, uint32_t groups) {
+    Fd socket(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, protocol));
+    sockaddr_nl address{};
+    address.nl_family = AF_NETLINK;
+    address.nl_groups = groups;
+    if (!socket || ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+        return fail_errno("netlink");
+    }
+    // An overrun loses nothing, as any one message makes us read the whole state.
+    const int on = 1;
+    ::setsockopt(socket.get(), SOL_NETLINK, NETLINK_NO_ENOBUFS, &on, sizeof on);
+    return socket;
 }
 
 }  // namespace
@@ -136,17 +151,12 @@ Result<> Netlink::exchange(Message& request, const std::function<void(std::strin
 }
 
 Result<Fd> subscribe_to_changes() {
-    Fd socket(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE));
-    sockaddr_nl address{};
-    address.nl_family = AF_NETLINK;
-    address.nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR | RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE;
-    if (!socket || ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
-        return fail_errno("netlink");
-    }
-    // An overrun loses nothing, as any one message makes us read the whole state.
-    const int on = 1;
-    ::setsockopt(socket.get(), SOL_NETLINK, NETLINK_NO_ENOBUFS, &on, sizeof on);
-    return socket;
+    return subscribe(NETLINK_ROUTE,
+                     RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR | RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE);
+}
+
+Result<Fd> subscribe_to_rulesets() {
+    return subscribe(NETLINK_NETFILTER, 1U << (NFNLGRP_NFTABLES - 1));
 }
 
 void drain_changes(int socket) {

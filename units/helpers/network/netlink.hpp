@@ -94,6 +94,8 @@ private:
 
 // A socket that hears of every change to a link, an address or a route.
 Result<Fd> subscribe_to_changes();
+// This one hears of every change to nftables.
+Result<Fd> subscribe_to_rulesets();
 
 // Discards what such a socket has heard.
 void drain_changes(int socket);

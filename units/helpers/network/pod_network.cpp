@@ -54,6 +54,7 @@ PodNetwork::PodNetwork(kit::Helper& helper, Config config, Netlink netlink, Fd c
       worker_(helper.loop) {
     changes_watch_.want(io::FdWatch::readable);
     if (config_.backend == Backend::none) return;
+    guard_.watch(helper.loop, [this] { wake(); });
     recall();
     nodes_.emplace(helper.api, node_networks(), *this);
 }

@@ -28,6 +28,10 @@ PolicyKeeper::PolicyKeeper(kit::Helper& helper, Config config, PodNetwork& pod_n
       policies_(helper.api, all_policies, *this),
       pods_(helper.api, all_pods, *this),
       namespaces_(helper.api, all_namespaces, *this) {
+    tables_.watch(helper.loop, [this] {
+        enforced_.reset();
+        wake();
+    });
     pod_network.on_pass = [this] {
         if (state_.restricts()) wake();
     };

@@ -11,13 +11,25 @@ Result<> TwinTables::replace(const nft::Table& table) {
     Result<> owned = nft::replace(*netfilter_, owned_.c_str(), table, true);
     TRY(nft::replace(*netfilter_, lasting_.c_str(), table, false));
     if (!owned && owned.error().code != EINVAL && owned.error().code != EOPNOTSUPP) return owned;
-    if (!owned && is_first) log::warning("before Linux 5.12, `nft flush ruleset` leaves the pods open for up to 30 s");
+    if (!owned && is_first) log::warning("before Linux 5.12, `nft flush ruleset` leaves the pods open for a moment");
     state_ = TRY(nft::state_of(*netfilter_, lasting_.c_str()));
     return {};
 }
 
 bool TwinTables::are_intact() {
     return !state_.empty() && nft::state_of(*netfilter_, lasting_.c_str()) == state_;
+}
+
+void TwinTables::watch(io::Loop& loop, std::function<void()> on_damage) {
+    // A kernel that cannot tell of changes takes no table either, which replace() reports.
+    Result<Fd> changes = subscribe_to_rulesets();
+    if (!changes) return;
+    changes_ = std::move(*changes);
+    changes_watch_.emplace(loop, changes_.get(), [this, on_damage = std::move(on_damage)](int) {
+        drain_changes(changes_.get());
+        if (!state_.empty() && !are_intact()) on_damage();
+    });
+    changes_watch_->want(io::FdWatch::readable);
 }
 
 Result<std::vector<uint64_t>> TwinTables::counts_of(const char* chain) {

@@ -15,6 +15,8 @@ public:
     Result<> replace(const nft::Table& table);
     // Says whether no other program has touched the first table since.
     bool are_intact();
+    // Calls back as soon as one has. Until the table is written again, this process's end would leave no rule.
+    void watch(io::Loop& loop, std::function<void()> on_damage);
     Result<std::vector<uint64_t>> counts_of(const char* chain);
     // The table of an earlier process goes too.
     Result<> remove();
@@ -23,6 +25,8 @@ private:
     std::string lasting_, owned_;
     std::optional<Netlink> netfilter_;
     std::string state_;
+    Fd changes_;
+    std::optional<io::FdWatch> changes_watch_;
 };
 
 }  // namespace blackstart::network

@@ -53,6 +53,7 @@ TEST_CASE("only a lone server is spared its elections, and the user's flags win"
     SUBCASE("a second server") {
         node.facts.roster->servers.push_back(server_record("two", "192.0.2.2"));
         CHECK_FALSE(has("controller-manager", "--leader-elect=false"));
+        CHECK(has("scheduler", "--leader-elect-renew-deadline=8s"));
         CHECK(has("etcd", "--election-timeout=2000"));
     }
     SUBCASE("an earlier release could still take over") {
@@ -62,6 +63,7 @@ TEST_CASE("only a lone server is spared its elections, and the user's flags win"
         node.settings.scheduler_args = {"leader-elect-lease-duration=30s"};
         node.settings.etcd_args = {"heartbeat-interval=100"};
         CHECK(has("controller-manager", "--leader-elect=false"));
+        CHECK_FALSE(has("scheduler", "--leader-elect-renew-deadline=8s"));
         CHECK_FALSE(mentions(join(node.unit("etcd").command, " "), "election-timeout"));
     }
     CHECK_FALSE(has("scheduler", "--leader-elect=false"));

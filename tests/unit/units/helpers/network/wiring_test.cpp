@@ -181,6 +181,23 @@ TEST_SUITE("kernel" * doctest::skip(::geteuid() != 0)) {
         CHECK(output_of("nft list tables").empty());
     }
 
+    TEST_CASE_FIXTURE(OwnNetwork, "the guard hears of damage to its table as it happens") {
+        const Admission admission{.pods = {cidr("10.42.0.0/16")}};
+        io::Loop loop;
+        Guard guard;
+        int alarms = 0;
+        guard.watch(loop, [&] { ++alarms; });
+        for (const char* damage : {"nft flush ruleset", "nft flush table inet blackstart"}) {
+            must(guard.enforce(admission));
+            output_of("nft add table inet another");
+            const Instant quiet_until = monotonic_now() + 50ms;
+            run_until(loop, [&] { return monotonic_now() > quiet_until; });
+            CHECK(std::exchange(alarms, 0) == 0);
+            output_of(damage);
+            run_until(loop, [&] { return std::exchange(alarms, 0) > 0; });
+        }
+    }
+
     TEST_CASE_FIXTURE(OwnNetwork, "iptables takes our rules, any number of times, beside others'") {
         output_of("iptables -A FORWARD -s 198.51.100.0/24 -j DROP");
         io::Loop loop;
