@@ -1,5 +1,7 @@
 #include "supervisor/engine/engine.hpp"
 
+#include <algorithm>
+
 #include "supervisor/engine/digest.hpp"
 #include "supervisor/engine/graph.hpp"
 
@@ -26,6 +28,13 @@ void Engine::restore(const UnitMemory& memory) {
     entry.process =
         Process{.pid = memory.pid, .preparing = is_preparation_digest(memory.digest), .was_ready = memory.was_ready};
     ++processes_;
+}
+
+bool Engine::has_outdated_process() const {
+    return std::any_of(entries_.begin(), entries_.end(), [](const Entry& entry) {
+        return entry.unit.stops_when_outdated && entry.launched_digest != entry.digest && entry.process &&
+               !entry.process->preparing && entry.process->phase != StopPhase::abandoned;
+    });
 }
 
 std::optional<UnitMemory> Engine::memory(const std::string& name) const {

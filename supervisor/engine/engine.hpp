@@ -61,6 +61,8 @@ public:
     std::optional<Instant> next_deadline() const;
 
     bool shutting_down() const { return shutdown_.has_value(); }
+    // Whether a unit with `stops_when_outdated` has changed, and its old process may still run.
+    bool has_outdated_process() const;
     bool finished() const { return shutdown_ && processes_ == 0 && hooks_ == 0; }
 
     const Unit* unit(const std::string& name) const;

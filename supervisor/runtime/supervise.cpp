@@ -193,6 +193,9 @@ void Supervisor::start_over() {
 }
 
 void Supervisor::write_live_files() {
+    // A new backend could lead that process to a cluster in which another does its work.
+    live_files_wait_ = engine_.has_outdated_process();
+    if (live_files_wait_) return;
     Strings problems;
     for (const Unit& unit : plan_.units) {
         // A launch writes them anyway, and a unit that lacks a fact was described without it.
@@ -252,6 +255,7 @@ void Supervisor::stop() {
 
 void Supervisor::on_settled() {
     if (engine_.finished()) return loop_.stop();
+    if (live_files_wait_) write_live_files();
     if ((starting_over_ || trials_.busy()) && !review_.pending()) review_.start(100ms, [this] { review(); });
     if (host::kind() != host::Kind::service || status_line_.pending()) return;
     status_line_.start(50ms, [this] { host_.show_status(control::status_summary(rows())); });

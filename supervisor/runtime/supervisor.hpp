@@ -114,6 +114,7 @@ private:
     std::optional<Notice> unwritten_files_;
     std::vector<std::unique_ptr<io::FolderWatch>> watches_;
     std::unique_ptr<Command> reexec_check_, update_check_;
+    bool live_files_wait_ = false;
     io::Timer housekeeping_, status_line_, review_;
 };
 

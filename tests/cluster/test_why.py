@@ -151,8 +151,10 @@ def why_names_nodes_that_fail(cluster: Cluster) -> None:
         nodes = json.loads(server.host.must("blackstart", "node", "list", "--json"))["nodes"]
         return {node["name"]: node for node in nodes}
     wait_well(server, worker)
+    # What held up its boot stands until its next report.
+    wait_for("the worker's problems are dropped", lambda: listed()["worker"]["problem"] is None, 60, 1)
     seen = listed()["worker"]
-    assert seen["ready"] and seen["problem"] is None and abs(seen["last_contact"] - time.time()) < 40
+    assert seen["ready"] and abs(seen["last_contact"] - time.time()) < 40, seen
     assert seen["versions"]["blackstart"] == worker.ctl("version").stdout.strip() and seen["versions"]["kubelet"]
 
     def lists_the_cause() -> None:

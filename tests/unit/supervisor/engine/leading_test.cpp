@@ -29,9 +29,12 @@ TEST_CASE_FIXTURE(Leading, "it stops once it has lacked a need for long, or at o
     }
     SUBCASE("it changes") {
         leader.revision = "2";
-        apply({probed("api"), leader});
+        CHECK_FALSE(engine.has_outdated_process());
+        REQUIRE(engine.apply({probed("api"), leader}));
+        CHECK(engine.has_outdated_process());
         pass(500ms);
     }
+    CHECK_FALSE(engine.has_outdated_process());
     CHECK(state("leader") == "WAITING");
     CHECK(did("hook").empty());
 }
