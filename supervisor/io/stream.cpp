@@ -25,7 +25,7 @@ struct Stream::State {
     std::unique_ptr<Handlers> handlers, former_handlers;  // One of the former may still be running.
     std::optional<FdWatch> watch;                         // gone once the stream has ended
     std::unique_ptr<SSL, decltype(&SSL_free)> tls{nullptr, SSL_free};
-    bool handshaking = false, paused = false;
+    bool handshaking = false, paused = false, outlasts_failed_writes = false;
     std::string outgoing;
     size_t sent = 0;
 
@@ -86,6 +86,7 @@ struct Stream::State {
             const size_t size = std::min(outgoing.size() - sent, mebibyte);
             const Step step = tls ? tls_step([&] { return SSL_write(tls.get(), bytes, static_cast<int>(size)); })
                                   : plain_step(::send(socket.get(), bytes, size, MSG_NOSIGNAL), FdWatch::writable);
+            if (step.end && outlasts_failed_writes) break;
             if (step.end) return end(*step.end);
             if (step.blocked_on) return;
             sent += step.count;
@@ -164,6 +165,10 @@ void Stream::pause(bool paused) {
 
 void Stream::hand_over(Handlers handlers) {
     state_->former_handlers = std::exchange(state_->handlers, std::make_unique<Handlers>(std::move(handlers)));
+}
+
+void Stream::outlast_failed_writes() {
+    state_->outlasts_failed_writes = true;
 }
 
 size_t Stream::unsent() const {

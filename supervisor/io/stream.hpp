@@ -33,7 +33,9 @@ public:
 
     void write(std::string_view bytes);  // queues
     void pause(bool paused);             // While it is paused, it reads nothing, and so notices no end.
-    void hand_over(Handlers handlers);   // to a new owner, once
+    void hand_over(Handlers handlers);   // to a new owner, at most once in a callback
+    // From now on a write that fails is dropped and ends nothing, so that what the peer sent before it left is read.
+    void outlast_failed_writes();
     size_t unsent() const;
     int socket() const;
     SSL* tls_session() const;

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import base64
+import base64
 import json
 import re
 import time
 
 from cluster import DATA, Cluster, Node, boot, in_ci, lasts, service
 from images import BUSYBOX_IMAGE, write_busybox_image
+from etcd_checks import ask_etcd, status_of
 from lab import wait_for
 from shop import (RECEIPT, SHOP_KEY, STORED_STATE, caller, deployment_of, let_it_store, open_shop, pair, pod_of, pod_on,
                   pods_of, stored, thing, till, wait_alone, wait_till, web_servers)
@@ -49,6 +51,8 @@ def alone_shop_reopens(cluster: Cluster) -> None:
     open_shop(server, worker)
     addresses = _addresses(worker)
     let_it_store()
+    server.wait_ready(worker)
+    revision = status_of(server)["header"]["revision"]
     server.power_off()
     for _ in range(2):
         wait_till(worker.reboot())
@@ -67,6 +71,13 @@ def alone_shop_reopens(cluster: Cluster) -> None:
     pod_of(server, "later")
     assert before <= web_servers(worker), "the hand-back restarted a pod"
     assert till(worker) == RECEIPT
+
+    def node_at(moment: int) -> bytes:
+        stored_node, = ask_etcd(server, "get", f"--rev={moment}", "/registry/minions/worker")["kvs"]
+        return bytes(base64.b64decode(stored_node["value"]))
+    wait_for("its kubelet is heard", lambda: node_at(0) != node_at(revision), 30)
+    for moment in range(revision, status_of(server)["header"]["revision"] + 1):
+        assert b"KubeletReady" in node_at(moment), "the hand-back took the pods out of their Services"
     token = wait_for("the pod's token is read", lambda: server.kubectl(
         "exec", "deploy/store", "--", "cat", "/var/run/secrets/kubernetes.io/serviceaccount/token"), 30, 1)
     review = thing("TokenReview", "", "authentication.k8s.io/v1", spec={"token": token})

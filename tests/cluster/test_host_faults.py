@@ -139,9 +139,10 @@ def _wait_address(node: Node, address: str) -> None:
 
 
 def address_without_default_route(cluster: Cluster) -> None:
-    """node-ip, else the last address, else the only usable one. The node's server stays off."""
+    """node-ip, else the last address, else the only usable one. Its server shares no link with it, and stays off."""
     second = cluster.network()
-    node = cluster.node("node", "agent", join=cluster.host("server"), networks=[cluster.lan, second])
+    server = cluster.host("server", [cluster.network()])
+    node = cluster.node("node", "agent", join=server, networks=[cluster.lan, second])
     host, other = node.host, node.host.address(second)
     guests = "ip link add docker0 up type bridge; ip addr add 172.17.0.1/16 dev docker0"
     node.reboot_after("ip route del default", guests)

@@ -93,7 +93,8 @@ def two_networks(cluster: Cluster) -> None:
     assert addresses(first) == {"InternalIP": inside[first], "ExternalIP": first.ip, "Hostname": "first"}
     assert addresses(second) == {"InternalIP": inside[second], "Hostname": "second"}
     endpoints = ("get", "endpointslice", "kubernetes", "-ojsonpath={.endpoints[*].addresses[0]}")
-    assert sorted((first.kubectl(*endpoints) or "").split()) == sorted([first.ip, inside[second]])
+    wait_for("both apiservers advertise their addresses",
+             lambda: sorted((first.kubectl(*endpoints) or "").split()) == sorted([first.ip, inside[second]]), 30, 1)
     assert "--service-cluster-ip-range=10.61.0.0/16" in second.host.must("pgrep", "-af", "kube-apiserver")
     assert agent.host.must("curl", "-sf", "--cacert", f"{DATA}/agent/tls/server-ca.crt",
                            "https://api.lab.test:6443/readyz") == "ok"

@@ -109,7 +109,7 @@ def lone_server_loses_its_facts(cluster: Cluster) -> None:
     refusal = server.host.run("blackstart", "etcd", "rejoin")
     assert refusal.returncode == 1 and "only etcd member" in refusal.stderr, refusal
     assert server.units()["etcd"]["pid"] is None, "etcd started with no data"
-    refusal = _stop.reset((server))
+    refusal = _stop(server).reset()
     assert refusal.returncode == 1 and "holds no data" in refusal.stderr, refusal
 
 

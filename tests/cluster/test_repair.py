@@ -186,8 +186,7 @@ def deleted_node_returns(cluster: Cluster) -> None:
     agent.wait_units("network", "kubelet")
     assert agent.host.must("pidof", "httpd") == pod
 
-    kubelet = agent.units()["kubelet"]["pid"]
     server.host.must("blackstart", "node", "remove", "agent")
-    agent.wait_why("Node agent was deleted", unit="network", seconds=60)
+    agent.wait_why("this node was removed", unit="kubelet", seconds=60)
     time.sleep(25)  # past the second wait, which is twice the first
-    assert agent.units()["kubelet"]["pid"] == kubelet and not uid()
+    assert agent.units()["kubelet"]["pid"] is None and not uid()

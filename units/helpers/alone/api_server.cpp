@@ -45,7 +45,7 @@ void ApiServer::serve(const io::HttpRequest& request, const io::HttpServer::Peer
     if (answer.kind == Answer::Kind::respond) return respond(answer.response);
     if (answer.kind == Answer::Kind::watch) peer.exchange.begin(answer.response);
     std::erase_if(open_, [](const OpenRequest& each) { return !each.exchange.is_open(); });
-    open_.push_back({peer.exchange, answer.has_stored_state, std::move(answer.of_slices)});
+    open_.push_back({peer.exchange, answer.has_stored_state, std::move(answer.of_slices), answer.is_registration});
 }
 
 void ApiServer::announce_slices(const Strings& keys) {
@@ -58,9 +58,9 @@ void ApiServer::announce_slices(const Strings& keys) {
     }
 }
 
-void ApiServer::release(bool slices_too) {
+void ApiServer::release(bool slices_too, bool registration_too) {
     for (const OpenRequest& request : open_) {
-        if (request.of_slices && !slices_too) continue;
+        if ((request.of_slices && !slices_too) || (request.is_registration && !registration_too)) continue;
         if (request.has_stored_state) request.exchange.write(expiry_event());
         request.exchange.close();
     }

@@ -23,7 +23,7 @@ public:
     void announce_slices(const Strings& keys);
 
     // Ends the requests that are open, so that their clients turn to the real API.
-    void release(bool slices_too);
+    void release(bool slices_too, bool registration_too);
     bool has_open_requests();
 
 private:
@@ -31,6 +31,7 @@ private:
         io::HttpServer::Exchange exchange{};
         bool has_stored_state = false;
         std::optional<Selector> of_slices{};
+        bool is_registration = false;
     };
 
     void serve(const io::HttpRequest& request, const io::HttpServer::Peer& peer,

@@ -113,9 +113,9 @@ Answer StoredApi::answer(Client client, const io::HttpRequest& request) {
     if (is_kubelet && request.method == "PATCH" && target.resource == "pods" && target.subresource == "status")
         return take_status(target, request);
     // A refusal of these would only fill the logs, and a 404 for the CSINode would kill the kubelet.
-    if ((request.method == "POST" && target.resource == "nodes") || target.resource == "csinodes" ||
-        target.resource == "servicecidrs")
-        return held_answer();
+    if (request.method == "POST" && target.resource == "nodes")
+        return {.kind = Answer::Kind::hold, .is_registration = true};
+    if (target.resource == "csinodes" || target.resource == "servicecidrs") return held_answer();
 
     for (const Resource& resource : resources()) {
         if (!is_get || resource.name != target.resource || resource.version != target.version ||

@@ -17,6 +17,7 @@ struct Answer {
     io::HttpResponse response{};
     bool has_stored_state = false;        // The watcher's cache is from the store, so it must list again afterwards.
     std::optional<Selector> of_slices{};  // It watches the EndpointSlices that match this.
+    bool is_registration = false;
 };
 
 // One line of a watch.

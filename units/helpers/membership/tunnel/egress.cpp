@@ -139,7 +139,7 @@ void Egress::dial(const Endpoint& target, const io::HttpServer::Exchange& exchan
         io::fail_when_silent(socket->get(), 60s);
         const int none = 0;
         ::setsockopt(socket->get(), IPPROTO_TCP, TCP_USER_TIMEOUT, &none, sizeof none);
-        call->splice.emplace(std::move(*near), io::Stream(loop_, std::move(*socket), {}),
+        call->splice.emplace(std::move(*near), io::Stream(loop_, std::move(*socket), {}), lingering_,
                              [this, call] { calls_.erase(call); });
     });
 }

@@ -47,6 +47,7 @@ private:
     std::optional<io::HttpServer> server_;
     io::ClientTls kubelet_tls_;
     std::map<std::string, Way> ways_;  // by the node's name
+    Lingering lingering_{loop_};
     std::list<Call> calls_;
 };
 

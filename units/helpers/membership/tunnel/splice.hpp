@@ -3,7 +3,7 @@
 #include <array>
 
 #include "supervisor/base/text.hpp"
-#include "supervisor/io/stream.hpp"
+#include "units/helpers/membership/tunnel/lingering.hpp"
 
 namespace blackstart::membership {
 
@@ -11,8 +11,8 @@ namespace blackstart::membership {
 class Splice {
 public:
     // `on_end` destroys it.
-    Splice(io::Stream one, io::Stream other, std::function<void()> on_end)
-        : sides_{std::move(one), std::move(other)}, on_end_(std::move(on_end)) {
+    Splice(io::Stream one, io::Stream other, Lingering& lingering, std::function<void()> on_end)
+        : sides_{std::move(one), std::move(other)}, lingering_(lingering), on_end_(std::move(on_end)) {
         pass(sides_[0], sides_[1]);
         pass(sides_[1], sides_[0]);
     }
@@ -27,16 +27,24 @@ private:
             from.pause(to.unsent() >= 64 * kibibyte);
         };
         const auto on_end = [this, &to](const Result<>&) {
-            if (std::exchange(is_ending_, true) || to.unsent() == 0) finish();
+            if (std::exchange(is_ending_, true)) return finish();
+            if (to.unsent() == 0) part_from(to);
         };
+        from.outlast_failed_writes();
         from.hand_over({.on_data = on_data,
-                        .on_drained = [this, &to] { is_ending_ ? finish() : to.pause(false); },
+                        .on_drained = [this, &from, &to] { is_ending_ ? part_from(from) : to.pause(false); },
                         .on_end = on_end});
+    }
+
+    void part_from(io::Stream& last) {
+        lingering_.add(std::move(last));
+        finish();
     }
 
     void finish() { std::function<void()>{std::move(on_end_)}(); }
 
     std::array<io::Stream, 2> sides_;
+    Lingering& lingering_;
     std::function<void()> on_end_;
     bool is_ending_ = false;
 };

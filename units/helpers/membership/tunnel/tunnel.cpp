@@ -179,6 +179,7 @@ void Tunnel::attach(int32_t id, io::Stream near) {
         send();
     };
     channel.near.emplace(std::move(near)).hand_over({.on_data = on_data, .on_drained = send, .on_end = on_end});
+    channel.near->outlast_failed_writes();
 }
 
 void Tunnel::deliver(int32_t id, std::string_view bytes) {
@@ -198,6 +199,7 @@ void Tunnel::settle(int32_t id) {
     if (!channel->has_far_ended) return;
     if (channel->opened) channel->opened(false);
     if (!channel->is_closed) nghttp2_submit_rst_stream(session_, NGHTTP2_FLAG_NONE, id, NGHTTP2_CANCEL);
+    if (channel->near) lingering_.add(std::move(*channel->near));
     channels_.erase(id);
 }
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "supervisor/io/dial.hpp"
-#include "supervisor/io/stream.hpp"
+#include "units/helpers/membership/tunnel/lingering.hpp"
 
 struct nghttp2_session;
 
@@ -57,6 +57,7 @@ private:
     std::map<int32_t, Channel> channels_;
     bool may_speak_;
     io::Timer ending_;
+    Lingering lingering_{loop_};
 };
 
 }  // namespace blackstart::membership

@@ -72,6 +72,8 @@ struct TwoEnds {
                                         testing::must(io::listen_tcp(testing::must(IpAddress::parse("127.0.0.1")), 0)),
                                         [this](Fd socket) { answerers.emplace_back(loop, std::move(socket)); }};
     std::optional<Tunnel> server, node;
+    Lingering lingering{loop};
+    std::optional<Splice> splice;
 };
 
 TEST_CASE_FIXTURE(TwoEnds, "a reader that stalls holds back its own writer, and no other") {
@@ -113,8 +115,7 @@ TEST_CASE_FIXTURE(TwoEnds, "a kubelet that is down refuses the call, and the tun
 
 TEST_CASE_FIXTURE(TwoEnds, "a splice holds back a writer, and delivers all before it ends") {
     auto one = socket_pair(), other = socket_pair();
-    std::optional<Splice> splice;
-    splice.emplace(io::Stream(loop, std::move(one.first), {}), io::Stream(loop, std::move(other.first), {}),
+    splice.emplace(io::Stream(loop, std::move(one.first), {}), io::Stream(loop, std::move(other.first), {}), lingering,
                    [&] { splice.reset(); });
     std::optional<Talker> writer(std::in_place, loop, std::move(one.second));
     Talker reader(loop, std::move(other.second));
@@ -128,6 +129,40 @@ TEST_CASE_FIXTURE(TwoEnds, "a splice holds back a writer, and delivers all befor
     writer.reset();
     run_until(loop, [&] { return reader.has_ended; });
     CHECK((reader.heard == text));
+}
+
+TEST_CASE_FIXTURE(TwoEnds, "a slow reader that keeps pinging hears all that was said before its peer left") {
+    Talker* reader = nullptr;
+    size_t size = 16 * kibibyte;  // All of this has been passed on by the first ping.
+    SUBCASE("through a tunnel") {
+        reader = call();
+    }
+    SUBCASE("through a splice") {
+        SUBCASE("that has passed all on") {}
+        SUBCASE("that has yet to read some") {
+            size = 320 * kibibyte;
+        }
+        auto one = socket_pair(), other = socket_pair();
+        splice.emplace(io::Stream(loop, std::move(one.first), {}), io::Stream(loop, std::move(other.first), {}),
+                       lingering, [&] { splice.reset(); });
+        answerers.emplace_back(loop, std::move(one.second));
+        reader = &callers.emplace_back(loop, std::move(other.second));
+    }
+    REQUIRE(reader != nullptr);
+    const std::string text = numbered_text(size);
+    reader->stream.pause(true);
+    answerers.back().stream.write(text);
+    run_until_stalled(answerers.back().stream);
+    REQUIRE(answerers.back().stream.unsent() == 0);
+    answerers.clear();
+    for (int ping = 0; ping < 3; ++ping) {
+        run_until_stalled(reader->stream);
+        reader->stream.write("ping");
+    }
+    run_until_stalled(reader->stream);
+    reader->stream.pause(false);
+    run_until(loop, [&] { return reader->has_ended; });
+    CHECK(reader->heard.size() == text.size());
 }
 
 }  // namespace
