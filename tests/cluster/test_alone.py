@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import base64
-import base64
 import json
 import re
 import time
 
 from cluster import DATA, Cluster, Node, boot, in_ci, lasts, service
-from images import BUSYBOX_IMAGE, write_busybox_image
 from etcd_checks import ask_etcd, status_of
+from images import BUSYBOX_IMAGE, write_busybox_image
 from lab import wait_for
 from shop import (RECEIPT, SHOP_KEY, STORED_STATE, caller, deployment_of, let_it_store, open_shop, pair, pod_of, pod_on,
                   pods_of, stored, thing, till, wait_alone, wait_till, web_servers)
