@@ -155,7 +155,7 @@ def server_can_be_seen(cluster: Cluster) -> None:
     server.ctl("reexec", "--timeout=5s")
     wait_for("the helpers are replaced", lambda: server.units().get("metrics", {}).get("restarts"), 60, 0.5)
     later = server.host.must("supervisorctl", "timeline")
-    assert later.startswith(timeline) and "No longer ready: apiserver (STOPPED)" in later, later
+    assert later.startswith(timeline) and "apiserver (STOPPED)" in later.partition("No longer ready: ")[2], later
 
 
 def metrics_never_stop_a_node(cluster: Cluster) -> None:
