@@ -45,7 +45,8 @@ void ApiServer::serve(const io::HttpRequest& request, const io::HttpServer::Peer
     if (answer.kind == Answer::Kind::respond) return respond(answer.response);
     if (answer.kind == Answer::Kind::watch) peer.exchange.begin(answer.response);
     std::erase_if(open_, [](const OpenRequest& each) { return !each.exchange.is_open(); });
-    open_.push_back({peer.exchange, answer.has_stored_state, std::move(answer.of_slices), answer.is_registration});
+    open_.push_back({peer.exchange, answer.has_stored_state, std::move(answer.of_slices), answer.is_registration,
+                     answer.kind == Answer::Kind::hold ? respond : io::HttpServer::Respond{}});
 }
 
 void ApiServer::announce_slices(const Strings& keys) {
@@ -59,8 +60,11 @@ void ApiServer::announce_slices(const Strings& keys) {
 }
 
 void ApiServer::release(bool slices_too, bool registration_too) {
-    for (const OpenRequest& request : open_) {
+    for (OpenRequest& request : open_) {
         if ((request.of_slices && !slices_too) || (request.is_registration && !registration_too)) continue;
+        // A client whose connection was only closed would wait for a second.
+        if (const auto respond = std::exchange(request.respond, {}))
+            respond({503, {{"retry-after", "0"}, {"connection", "close"}}, ""});
         if (request.has_stored_state) request.exchange.write(expiry_event());
         request.exchange.close();
     }

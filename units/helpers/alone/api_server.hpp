@@ -32,6 +32,7 @@ private:
         bool has_stored_state = false;
         std::optional<Selector> of_slices{};
         bool is_registration = false;
+        io::HttpServer::Respond respond{};  // A watch has none.
     };
 
     void serve(const io::HttpRequest& request, const io::HttpServer::Peer& peer,

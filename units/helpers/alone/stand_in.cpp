@@ -15,9 +15,9 @@ constexpr Duration idle_interval = 15s;  // The proxy touches its report when it
 constexpr Duration outage_interval = 1s, hand_back_interval = 250ms, load_retry = 5s;
 constexpr Duration longest_address_wait = 30s, longest_hand_back = 30s;
 constexpr Duration longest_ordinary_gap = 30s;  // A small server takes this long to boot, or to restart its apiserver.
-// The kubelet asks for its CSINode again after a second. If it registered before it had that, it would call its Node
-// not ready, and the controller-manager would take its pods out of their Services.
-constexpr Duration registration_delay = 2500ms;
+// A kubelet that registered before it had its CSINode would call its Node not ready, and the controller-manager would
+// take its pods out of their Services.
+constexpr Duration registration_delay = 2s;
 constexpr size_t held_shown = 8;
 
 std::string date_of(int64_t seconds) {

@@ -116,6 +116,8 @@ Answer StoredApi::answer(Client client, const io::HttpRequest& request) {
     if (request.method == "POST" && target.resource == "nodes")
         return {.kind = Answer::Kind::hold, .is_registration = true};
     if (target.resource == "csinodes" || target.resource == "servicecidrs") return held_answer();
+    // After refusals the kubelet would pause for up to 7 s, and so be heard that much later.
+    if (target.resource == "leases") return held_answer();
 
     for (const Resource& resource : resources()) {
         if (!is_get || resource.name != target.resource || resource.version != target.version ||

@@ -10,7 +10,7 @@ namespace blackstart::alone {
 struct Answer {
     enum class Kind {
         respond,
-        hold,   // The request gets no answer, and is closed at the hand-back.
+        hold,   // The request gets no answer until the hand-back tells its client to ask again.
         watch,  // The response stays open until then.
     };
     Kind kind = Kind::respond;

@@ -113,6 +113,7 @@ TEST_CASE_FIXTURE(ServedState, "a client that has seen the real API keeps its ca
     CHECK(get("/api/v1/pods?watch=true&resourceVersion=1").has_stored_state);
     CHECK(get("/api/v1/pods?watch=true&sendInitialEvents=true").response.status == 422);
     CHECK(get("/apis/storage.k8s.io/v1/csinodes/one").kind == Answer::Kind::hold);
+    CHECK(get("/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/one").kind == Answer::Kind::hold);
 }
 
 TEST_CASE_FIXTURE(ServedState, "a token is found by a request in protobuf or JSON, whose spec is echoed") {
