@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(TwoEnds, "a slow reader that keeps pinging hears all that was 
     SUBCASE("through a splice") {
         SUBCASE("that has passed all on") {}
         SUBCASE("that has yet to read some") {
-            size = 320 * kibibyte;
+            size = 8 * mebibyte;
         }
         auto one = socket_pair(), other = socket_pair();
         splice.emplace(io::Stream(loop, std::move(one.first), {}), io::Stream(loop, std::move(other.first), {}),
@@ -153,7 +153,7 @@ TEST_CASE_FIXTURE(TwoEnds, "a slow reader that keeps pinging hears all that was 
     reader->stream.pause(true);
     answerers.back().stream.write(text);
     run_until_stalled(answerers.back().stream);
-    REQUIRE(answerers.back().stream.unsent() == 0);
+    const size_t said = text.size() - answerers.back().stream.unsent();
     answerers.clear();
     for (int ping = 0; ping < 3; ++ping) {
         run_until_stalled(reader->stream);
@@ -162,7 +162,7 @@ TEST_CASE_FIXTURE(TwoEnds, "a slow reader that keeps pinging hears all that was 
     run_until_stalled(reader->stream);
     reader->stream.pause(false);
     run_until(loop, [&] { return reader->has_ended; });
-    CHECK(reader->heard.size() == text.size());
+    CHECK(reader->heard.size() == said);
 }
 
 }  // namespace
