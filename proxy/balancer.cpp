@@ -17,7 +17,10 @@ constexpr Duration penalty = 5s;  // without checks, how long a failure is held 
 }  // namespace
 
 Balancer::Balancer(const Options& options)
-    : checks_(options.checks), random_(options.seed), directory_(options.own_address, options.own_port) {}
+    : checks_(options.checks),
+      tolerance_(options.tolerance),
+      random_(options.seed),
+      directory_(options.own_address, options.own_port) {}
 
 void Balancer::set_list(BackendList list, Instant now) {
     directory_.set_list(std::move(list));
@@ -36,8 +39,13 @@ void Balancer::resolved(const std::string& host, Result<std::vector<IpAddress>> 
 
 void Balancer::checked(TargetId id, const Result<>& outcome, Instant now) {
     if (!targets_.contains(id)) return;
-    targets_.at(id).health.end_check(now);
-    record(id, outcome, now);
+    Health& health = targets_.at(id).health;
+    const Health before = health;
+    health.end_check(now);
+    if (outcome || !is_our_shortage(outcome.error())) {
+        health.record_check(outcome, tolerance_, now);
+        follow_change(id, before, now);
+    }
     // The machine that had this address is gone, though a knock would find its successor.
     if (!outcome && outcome.error().code == EKEYREJECTED && targets_.at(id).connected > 0)
         drop(id, "another cluster has its address", now);

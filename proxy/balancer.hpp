@@ -46,6 +46,7 @@ class Balancer {
 public:
     struct Options {
         bool checks = true;
+        Duration tolerance{};
         uint32_t seed = 0;  // differs between nodes, so that they spread
         IpAddress own_address{};
         uint16_t own_port = 0;
@@ -88,6 +89,7 @@ private:
     void wake_by(Instant when) { next_wake_ = std::min(next_wake_, when); }
 
     bool checks_;
+    Duration tolerance_;
     std::mt19937 random_;
     Directory directory_;
     std::map<TargetId, Target> targets_;

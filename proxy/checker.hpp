@@ -17,7 +17,8 @@ struct CheckOptions {
 
     Kind kind = Kind::tcp;
     std::string path{};
-    io::TlsFiles tls{};         // an authority turns TLS on
+    io::TlsFiles tls{};  // an authority turns TLS on
+    Duration tolerance{};
     std::string server_name{};  // by default, the backend's host as listed
 };
 

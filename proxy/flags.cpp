@@ -14,7 +14,7 @@ struct Words {
     std::string report_socket{}, status_socket{}, noun = "backend";
     Strings backends{};
     std::string stand_in{}, served_marker{}, answered_marker{};
-    uint16_t stand_in_port = 0;
+    uint16_t stand_in_port = 0, tolerance = 0;
 };
 
 void declare(CLI::App& app, Words& words) {
@@ -25,6 +25,7 @@ void declare(CLI::App& app, Words& words) {
     flag("--backend", words.backends, "HOST:PORT", "A backend; may repeat")->delimiter(',');
     flag("--backends-file", words.backends_file, "FILE", "A JSON list of ranked backends, followed as it changes");
     flag("--check", words.check, "none|tcp|/PATH", "How to tell that a backend is usable (default: tcp)");
+    flag("--check-tolerance", words.tolerance, "SECONDS", "For how long errors that come late count as slowness");
     auto* authority = flag("--check-ca", words.authority, "FILE", "Check over TLS, and trust this authority alone");
     auto* certificate = flag("--check-cert", words.certificate, "FILE", "The checks' client certificate");
     auto* key = flag("--check-key", words.key, "FILE", "Its key");
@@ -46,6 +47,7 @@ void declare(CLI::App& app, Words& words) {
 
 Result<CheckOptions> check_from(const Words& words) {
     CheckOptions check{.tls = {words.authority, words.certificate, words.key}, .server_name = words.server_name};
+    check.tolerance = words.tolerance * 1s;
     const auto fits_a_url = [](char c) { return c > ' ' && c <= '~'; };
     if (words.check.starts_with('/') && std::all_of(words.check.begin(), words.check.end(), fits_a_url)) {
         check.kind = CheckOptions::Kind::http;

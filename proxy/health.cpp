@@ -31,8 +31,19 @@ void Health::record(const Result<>& outcome, Instant now) {
     if (outcome) grace_counted_at_.reset();
 }
 
+void Health::record_check(const Result<>& outcome, Duration tolerance, Instant now) {
+    const bool is_late_error = is_slow_ && is_overdue_ && !outcome && outcome.error().code == 0;
+    record(outcome, now);
+    if (!is_late_error) return;
+    is_slow_ = now < doubted_since_ + tolerance;
+    // An apiserver repeats this answer to all who ask. Their grace begins only now, so ours does too.
+    if (!is_slow_) grace_counted_at_.reset();
+}
+
 void Health::start_check(Instant now) {
+    if (passing()) doubted_since_ = now;
     checking_ = true;
+    is_overdue_ = false;
     overdue_at_ = now + check_patience;
 }
 
@@ -48,10 +59,11 @@ Instant Health::next_check(Duration interval) const {
 }
 
 void Health::note_delay(Instant now) {
-    const bool was_passing = passing();
+    const bool may_be_slow = serves() && !is_overdue_;
     record(Failure(Error{"timed out", ETIMEDOUT}), now);
-    is_slow_ = was_passing;
-    overdue_at_ = was_passing ? now + slow_patience : Instant::max();
+    is_overdue_ = true;
+    is_slow_ = may_be_slow;
+    overdue_at_ = may_be_slow ? now + slow_patience : Instant::max();
 }
 
 bool Health::outlasts_grace(bool another_passes, Instant now) {

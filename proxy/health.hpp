@@ -33,6 +33,8 @@ public:
     Instant recorded_at() const { return recorded_at_; }
 
     void record(const Result<>& outcome, Instant now);
+    // An error that comes late may only mean slow disks. Such errors are borne for `tolerance` in a row.
+    void record_check(const Result<>& outcome, Duration tolerance, Instant now);
 
     // One check runs at a time. An overdue one counts as a failure but runs on, as a late pass is still a pass.
     void start_check(Instant now);
@@ -49,7 +51,8 @@ private:
     Condition condition_ = Condition::unchecked;
     std::string problem_ = "not checked yet";
     Instant recorded_at_;
-    bool checking_ = false, is_slow_ = false;
+    bool checking_ = false, is_overdue_ = false, is_slow_ = false;
+    Instant doubted_since_{};  // when the first check after its last pass began
     Instant overdue_at_ = Instant::max();
     std::optional<Instant> checked_at_, grace_counted_at_;
     Duration grace_used_{};

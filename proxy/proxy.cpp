@@ -32,6 +32,7 @@ Proxy::Proxy(io::Loop& loop, Fd epoll, Options options, Report report)
       options_(std::move(options)),
       report_(std::move(report)),
       balancer_({.checks = options_.check.kind != CheckOptions::Kind::none,
+                 .tolerance = options_.check.tolerance,
                  .seed = spreading_seed(),
                  .own_address = options_.address,
                  .own_port = options_.port}),

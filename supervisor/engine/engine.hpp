@@ -82,7 +82,7 @@ private:
         bool was_ready = false;
         bool probing = false;
         bool has_news = false;  // news has come since its last probe began
-        Instant probe_at{};
+        Instant probe_at{}, probe_began{}, passed_at{};
         std::optional<Instant> silent_since{}, lacking_since{};
         Findings findings{};
         std::string replace_reason{};

@@ -7,6 +7,7 @@ namespace blackstart {
 namespace {
 
 constexpr Duration first_probe_delay = 10ms;
+constexpr Duration late_answer = 3s;
 
 // Looking again after a fortieth of the wait so far adds at most that to it, and costs little when it is long.
 Duration poll_delay(Duration waited) {
@@ -151,6 +152,7 @@ void Engine::step_alive(Entry& entry, Instant now) {
     if (process.probing) return;
     if (!std::exchange(process.has_news, false) && now < process.probe_at) return wake(entry, process.probe_at);
     process.probing = true;
+    process.probe_began = now;
     actions_.push_back({.kind = Action::Kind::probe, .unit = entry.unit.name});
 }
 
@@ -166,9 +168,13 @@ void Engine::probed(const std::string& name, const ProbeResult& result, Instant 
     process.silent_since = silent ? process.silent_since.value_or(now) : std::optional<Instant>();
     if (result.kind == ProbeResult::Kind::passed) {
         process.was_ready = true;
+        process.passed_at = now;
         process.probe_at = now + entry->unit.probe->interval;
         return change(*entry, State::running, result.reason, now);
     }
+    const bool is_only_slow = entry->state == State::running && !silent && now - process.probe_began >= late_answer &&
+                              now < process.passed_at + entry->unit.probe->tolerance;
+    if (is_only_slow) return;
     const std::string& known = entry->unit.probe->known_failure;
     change(*entry, process.was_ready ? State::degraded : State::starting, known.empty() ? result.reason : known, now);
     process.probe_at = now + unready_probe_delay(*entry->unit.probe, now - entry->since.value_or(now));

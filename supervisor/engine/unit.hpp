@@ -59,6 +59,7 @@ struct Probe {
     Duration timeout = 3s;
     Duration interval = 5s;  // once it has passed; a starting unit is probed much more often
     bool own_port = false;   // an answer counts only from the unit's own processes; the runtime sets it for built-ins
+    Duration tolerance{};    // for how long a ready unit may answer with errors, where each of them comes late
     std::string known_failure{};  // shown in place of a failure that the plan expects
 
     bool operator==(const Probe&) const = default;

@@ -93,7 +93,8 @@ void Prober::begin(const Unit& unit, const HttpProbe& probe) {
         http_probe_ = probe;
         http_expires_ = monotonic_now() + probe.connection_lifetime;
     }
-    const std::string where = probe.endpoint.text() + probe.target;
+    // A query may hold a secret.
+    const std::string where = probe.endpoint.text() + probe.target.substr(0, probe.target.find('?'));
     http_->send({.target = probe.target}, unit.probe->timeout,
                 [this, where, expected = probe.expected_status](const Result<io::HttpResponse>& answer) {
                     if (!answer) return finish(not_reached(where, answer.error()));

@@ -10,6 +10,10 @@
 namespace blackstart {
 namespace {
 
+// The apiserver has two checks that each read etcd. The proxies ask `etcd-readiness`, whose failure moves their
+// clients. The probe asks `etcd`, which may wait longer, as a rare slow read is no reason to call the unit DEGRADED.
+constexpr Duration proxies_read_timeout = slow_disk_patience - 1s, probe_read_timeout = slow_disk_patience + 5s;
+
 // The apiserver wants it in the family of the first Service range.
 std::string address_to_advertise(const Node& node) {
     if (node.settings.advertise_address) return node.settings.advertise_address->text();
@@ -103,8 +107,8 @@ Flags apiserver_flags(const Node& node) {
                  {"allow-privileged", "true"},
                  {"kubelet-preferred-address-types", "InternalIP,ExternalIP,Hostname"},
                  {"shutdown-send-retry-after", "true"},  // else open watches hold it up for a minute
-                 {"etcd-healthcheck-timeout", format_duration(slow_disk_patience - 1s)},
-                 {"etcd-readycheck-timeout", format_duration(slow_disk_patience - 1s)},
+                 {"etcd-healthcheck-timeout", format_duration(probe_read_timeout)},
+                 {"etcd-readycheck-timeout", format_duration(proxies_read_timeout)},
                  {"profiling", "false"}});
     if (has_our_authorization(node)) {
         flags.add("authorization-config", authorization_file(node.paths));
@@ -182,15 +186,14 @@ Unit apiserver_unit(const Node& node) {
               .revision = node.revision_of({Identity::apiserver_kubelet_client}),  // it reloads the others
               .needs = needs,
               .probe = health_probe({.endpoint = flags.listener("bind-address", "secure-port"),
-                                     .target = "/readyz",
+                                     .target = "/readyz?exclude=etcd-readiness",
                                      .tls = true,
                                      .certificate = admin.certificate,
                                      .key = admin.key}),
               .stop_timeout = 5s,
               .install_advice = kubernetes_advice("kube-apiserver")};
     if (unit.probe) {
-        unit.probe->timeout =
-            slow_disk_patience + 2s;  // longer than its own check of etcd, so that its answer is heard
+        unit.probe->timeout = probe_read_timeout + 2s;  // so that its answer is heard
         unit.probe->interval = 5s;
     }
     if (node.facts.trust.encryption > 0) unit.revision += fmt::format(" key {}", node.facts.trust.encryption);

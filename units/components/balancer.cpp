@@ -14,6 +14,7 @@ Unit balancer_unit(const Node& node, const Balancer& balancer) {
         {"--listen", balancer.listener.text()},
         {"--backends-file", list},
         {"--check", balancer.check_path},
+        {"--check-tolerance", std::to_string(balancer.check_tolerance / 1s)},
         {"--check-ca", balancer.authority},
         {"--check-cert", client.certificate},
         {"--check-key", client.key},

@@ -11,6 +11,7 @@ struct Balancer {
     Endpoint listener{};
     proxy::BackendList backends{};
     std::string check_path{};
+    Duration check_tolerance{};
     Path authority{};
     std::string server_name{};  // every backend's certificate holds it
     Identity identity = Identity::network;

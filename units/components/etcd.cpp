@@ -133,6 +133,7 @@ Unit etcd_unit(const Node& node) {
     guard_upgrades(node, unit);
     unit.probe->interval = 15s;  // On etcd 3.4, each check is a write to every member's log.
     unit.probe->timeout = slow_disk_patience;
+    unit.probe->tolerance = unit.probe->interval + slow_etcd_tolerance;
     // Without this, 3.4 refuses to run on ARM.
     if (node.host.architecture != "amd64") unit.environment["ETCD_UNSUPPORTED_ARCH"] = node.host.architecture;
     return unit;

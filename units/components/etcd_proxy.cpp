@@ -1,5 +1,6 @@
 #include "units/components/balancer.hpp"
 #include "units/components/components.hpp"
+#include "units/components/flags.hpp"
 
 namespace blackstart {
 namespace {
@@ -29,6 +30,7 @@ Unit etcd_proxy_unit(const Node& node) {
                                 .backends = etcd_voters(node),
                                 // A member that is over its quota still serves reads.
                                 .check_path = "/health?exclude=NOSPACE",
+                                .check_tolerance = slow_etcd_tolerance,
                                 .authority = node.paths.authority(Authority::etcd).certificate,
                                 .server_name = "localhost",
                                 .identity = Identity::etcd_client});

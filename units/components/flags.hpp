@@ -49,6 +49,9 @@ Endpoint reachable_locally(Endpoint listener);
 
 // A read of etcd waits for the syncs ahead of it, which on a slow disk may be ten, of over a second each.
 constexpr Duration slow_disk_patience = 15s;
+// etcd gives up its own check of a read after 9 s, which on such disks happens several times in a row. A member that
+// has no leader says so at once.
+constexpr Duration slow_etcd_tolerance = 45s;
 
 // There is no probe where the user has turned the listener off.
 std::optional<Probe> health_probe(HttpProbe check);

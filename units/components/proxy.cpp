@@ -48,10 +48,12 @@ Unit proxy_unit(const Node& node) {
                                      .noun = "apiserver",
                                      .listener = node.api_proxy(),
                                      .backends = apiservers(node),
-                                     .check_path = "/readyz",
+                                     .check_path = "/readyz?exclude=etcd",  // etcd-readiness makes the same read
                                      .authority = node.paths.trusted_servers(),
                                      .server_name = "kubernetes",
                                      .identity = Identity::network});
+    // Every apiserver refuses a removed node's checks, with a bare error.
+    if (node.facts.enrolment && node.facts.enrolment->removed) unit.explained_by = {"membership"};
     if (node.settings.disable_agent) return unit;
     unit.command.insert(unit.command.end(), {"--served-marker", node.paths.api_served_marker()});
     if (node.settings.runs_apiserver())

@@ -86,6 +86,42 @@ TEST_CASE_FIXTURE(Pair, "a backend that fails for 10 s while another passes lose
     CHECK(machines[2].losses.empty());
 }
 
+TEST_CASE("errors that come late are borne for the tolerance, and nothing else is") {
+    // The result is for how many whole seconds the backend keeps its client.
+    const auto kept_for = [](Duration tolerance, Mode mode, Duration first_takes, Duration later_take) {
+        Pair world({.tolerance = tolerance});
+        World::Machine& machine = world.machines[1];
+        for (const int checks = machine.checks; machine.checks == checks;) world.run(10ms);
+        const Instant began = world.now;
+        machine.mode = mode;
+        machine.check_time = first_takes;
+        world.run(first_takes + 100ms);
+        machine.check_time = later_take;
+        world.run(2min);
+        return (machine.losses.at(0) - began) / 1s;
+    };
+    CHECK(kept_for(45s, Mode::unready, 9s, 9s) == 59);
+    CHECK(kept_for(45s, Mode::unready, 9s, 10ms) == 13);
+    CHECK(kept_for(45s, Mode::unready, 10ms, 10ms) == 10);
+    CHECK(kept_for(45s, Mode::frozen, 9s, 9s) == 15);
+    CHECK(kept_for(0s, Mode::unready, 14s, 14s) == 24);
+    CHECK(kept_for(0s, Mode::unready, 14s, 10ms) == 24);
+}
+
+TEST_CASE("a backend that is borne takes no new client, and each pass gives it the whole tolerance again") {
+    Pair world({.tolerance = 45s});
+    world.machines[1].check_time = 9s;
+    for (int round = 0; round < 3; ++round) {
+        world.machines[1].mode = Mode::unready;
+        world.run(35s);
+        CHECK(world.balancer.find(1)->health.serves());
+        CHECK(world.connect() == 2);
+        world.machines[1].mode = Mode::well;
+        world.run(10s);
+    }
+    CHECK(world.machines[1].connections == 1);
+}
+
 TEST_CASE_FIXTURE(Pair, "when all fail none loses, and the 10 s start with the first recovery") {
     machines[1].mode = machines[2].mode = Mode::unready;
     run(300s);

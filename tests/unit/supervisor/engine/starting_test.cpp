@@ -130,6 +130,26 @@ TEST_CASE("probes are quick at first, then slow down, and relax once they pass")
     CHECK(last_gap("well") == 5s);
 }
 
+TEST_CASE("a probe's tolerance bears errors that come late, and neither prompt ones nor silence") {
+    const auto failures_until_degraded = [](Duration tolerance, const ProbeResult& failure, Duration takes) {
+        World world;
+        Unit unit = probed("a");
+        unit.probe->tolerance = tolerance;
+        world.apply({unit});
+        world.pass(1s);
+        world.behaviour["a"] = {.probe = failure, .probe_takes = takes};
+        int failures = 0;
+        world.observer = [&](const Action&) { failures += world.state("a") == "RUNNING" ? 1 : 0; };
+        world.pass(1min);
+        CHECK(world.state("a") == "DEGRADED");
+        return failures;
+    };
+    CHECK(failures_until_degraded(40s, unwell, 9s) == 4);
+    CHECK(failures_until_degraded(40s, unwell, 10ms) == 1);
+    CHECK(failures_until_degraded(40s, {ProbeResult::Kind::silent, "timed out"}, 9s) == 1);
+    CHECK(failures_until_degraded(0s, unwell, 9s) == 1);
+}
+
 TEST_CASE("news brings one probe at once, even where it comes during another") {
     World world;
     world.apply({probed("a")});

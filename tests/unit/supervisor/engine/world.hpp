@@ -15,6 +15,7 @@ class World {
 public:
     struct Behaviour {
         ProbeResult probe{};
+        Duration probe_takes = 0ms;  // No other deed is done meanwhile.
         bool obeys_term = true, obeys_kill = true;
         bool hook_hangs = false;
         Duration stop_takes = 0ms;
@@ -116,6 +117,7 @@ private:
             if (kill ? acts.obeys_kill : acts.obeys_term) endings_[name] = {now + (kill ? 0ms : acts.stop_takes), {}};
         } else if (action.kind == Action::Kind::probe) {
             deeds.push_back({now, "probe " + name});
+            now += acts.probe_takes;
             engine.probed(name, acts.probe, now);
         } else if (action.kind == Action::Kind::run_hook || action.kind == Action::Kind::clean_up) {
             deeds.push_back({now, "hook " + name});

@@ -52,7 +52,7 @@ io::TlsPem issued_by(const certs::Issuer& issuer, const certs::Subject& subject)
 }  // namespace
 
 TEST_CASE_FIXTURE(Bench, "an HTTP probe passes on its status, and otherwise says what the page says") {
-    HttpProbe probe{serve(), "/readyz"};
+    HttpProbe probe{serve(), "/readyz?token=secret"};
     const std::string failed = "failed: " + probe.endpoint.text() + "/readyz: ";
     CHECK(ask(probe) == "passed");
     response = {.status = 500,
