@@ -4,6 +4,7 @@ project(blackstart VERSION 0.3.0 LANGUAGES CXX)
 option(BLACKSTART_TESTS "Build the test suites" ON)
 option(BLACKSTART_SANITIZE "Build with ASan and UBSan" OFF)
 option(BLACKSTART_PRECOMPILE "Parse the commonest headers once; for clang with no optimisation" OFF)
+option(CMAKE_UNITY_BUILD "Compile each folder as one file, as CI does" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

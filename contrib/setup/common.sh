@@ -28,7 +28,7 @@ give_build_to_owner() { [[ ! -d $build ]] || chown -R --from=0 --reference="$che
 
 # configure FOLDER [OPTION...]. One translation unit a source folder parses the libraries' headers far less often.
 configure() {
-    CMAKE_GENERATOR=Ninja cmake -S "$checkout" -B "$1" --log-level=WARNING -DCMAKE_UNITY_BUILD=ON "${@:2}" >/dev/null
+    CMAKE_GENERATOR=Ninja cmake -S "$checkout" -B "$1" --log-level=WARNING "${@:2}" >/dev/null
 }
 
 # A compiler takes up to 1.5 GiB here, which a board with many cores does not have for each.

@@ -5,6 +5,7 @@
 #include "certs/crypto.hpp"
 #include "supervisor/base/text.hpp"
 #include "units/facts/alone.hpp"
+#include "units/helpers/alone/stored_pods.hpp"
 
 namespace blackstart::alone {
 namespace {
