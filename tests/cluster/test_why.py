@@ -197,6 +197,7 @@ def why_names_the_servers_faults(cluster: Cluster) -> None:
     worker = cluster.node("worker", "agent", join=lone)
     boot(one, two, three, lone, worker)
     one.wait_etcd_voters(3)
+    wait_for("each has recorded its vote", lambda: "joining" not in one.host.must("blackstart", "node", "list"), 30)
     worker.wait_units("membership")
     kept = cluster.root / "kept"
 

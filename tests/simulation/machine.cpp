@@ -73,7 +73,8 @@ Result<std::string> Machine::read(const Path& path) {
 
 Result<> Machine::write(const Path& path, std::string_view content, mode_t mode) {
     const Disk::Mount mount(disk);
-    witness.storing(path, content);
+    // A write that follows the cut must not hide the one that the cut broke off.
+    if (disk.powered()) witness.storing(path, content);
     TRY(write_file(path, content, mode));
     witness.stored(path, content);
     if (path.native().ends_with("etcd/serving.crt"))

@@ -91,11 +91,14 @@ Findings Contacts::judge(const View& view) {
     Findings findings;
     Strings lost;
     size_t voters = 0;
+    bool is_count_known = true;
     for (const auto& [name, node] : view.registry.nodes) {
         if (node.leaving) continue;
         const Finding away = absence_of(node, view);
         const SelfReport& report = contacts_[name].report;
         voters += node.etcd_voter;
+        // A new member records its own vote, and may have gone just before it did.
+        if (node.etcd && !node.etcd_voter && !away.message.empty()) is_count_known = false;
         if (node.etcd_voter && (!away.message.empty() || report.lacks_etcd)) lost.push_back(name);
         if (!away.message.empty()) {
             findings.push_back(away);
@@ -104,7 +107,8 @@ Findings Contacts::judge(const View& view) {
                                 "run `supervisorctl why` there", "node/" + name});
         }
     }
-    findings.push_back(quorum_finding(voters, lost));
+    const Finding quorum = quorum_finding(voters, lost);
+    if (is_count_known || !quorum.is_note) findings.push_back(quorum);
     return findings;
 }
 

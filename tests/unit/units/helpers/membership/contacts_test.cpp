@@ -39,6 +39,13 @@ TEST_CASE_FIXTURE(WatchedSite, "a node is away after a missed round, and later w
     CHECK(warnings_after(1s, {}) == "node-problem node/c, quorum-at-risk quorum");
 }
 
+TEST_CASE_FIXTURE(WatchedSite, "etcd's members are not counted while one that was joining is away") {
+    registry.nodes["c"].etcd = true;
+    registry.nodes["c"].etcd_voter = false;
+    CHECK(warnings_after(1s, {"a", "b", "c", "worker"}) == "two-members ");
+    CHECK(warnings_after(2min, {"a", "b", "worker"}) == "node-away node/c");
+}
+
 TEST_CASE_FIXTURE(WatchedSite, "no agent is away while it may be polling a server of an older release") {
     contacts.excuse_silence(now + 10min);
     CHECK(warnings_after(10min, {"a", "b", "c"}) == "");
