@@ -4,10 +4,12 @@
 namespace blackstart::fuzz {
 
 void datagrams(std::string_view input) {
-    static const LoneServer founded(false);
-    LoneServer server = founded;
-    membership::NodeMembership node(server, server.config);
-    server.run_for(100ms);
+    // One node hears them all, as a start costs far more than a datagram.
+    static LoneServer server(false);
+    static membership::NodeMembership node(server, server.config);
+    static const bool has_started = (server.run_for(100ms), node.local.active());
+    require(has_started, "the node starts");
+    server.run_for(10ms);  // This keeps within the limit on answers.
     const std::string key = membership::discovery_key(node.local.enrolment.value().client_authority);
 
     require(node.discovery.hear(input).empty(), "a stranger gets no answer");

@@ -217,7 +217,12 @@ void Faults::do_as_advised() {
         if (!machine.node) continue;
         const bool lost = machine.exists("/lost") && machine.init->advises("etcd", "etcd rejoin");
         const auto& history = machine.node->local.history;
-        const bool replaced = !site_.copies.empty() && history && history->bar == membership::Bar::copy;
+        const bool was_copied = !site_.copies.empty() && site_.copies.back().name() == machine.name();
+        // A copy may also be turned off between giving up the old seat and taking a new one.
+        const bool is_unseated =
+            was_copied && machine.init->describe("membership").find(membership::no_longer_listed) != std::string::npos;
+        const bool replaced =
+            is_unseated || (!site_.copies.empty() && history && history->bar == membership::Bar::copy);
         if (!lost && !replaced) continue;
         machine.node->server->rejoiner->begin([this, &machine](const Result<>& begun) {
             site_.note(&machine, "blackstart etcd rejoin: {}", begun ? "begun" : begun.error().message);

@@ -8,6 +8,8 @@
 namespace blackstart::membership {
 namespace {
 
+constexpr int turns_of_hints = 8;
+
 void add_server(std::vector<Endpoint>& servers, const Endpoint& server) {
     if (!contains(servers, server)) servers.push_back(server);
 }
@@ -50,8 +52,12 @@ void ServerFinder::run(std::vector<Endpoint> servers, Start start, Attempt attem
     if (const auto last = std::find(servers_.begin(), servers_.end(), last_good_); last != servers_.end()) {
         std::rotate(servers_.begin(), start == Start::at_last_good ? last : last + 1, servers_.end());
     }
-    std::stable_partition(servers_.begin(), servers_.end(),
-                          [&](const Endpoint& one) { return local_.hints.contains(one); });
+    // Hinted servers that answer but cannot help must not keep the others from their turn.
+    turns_passed_on_ = start == Start::after_last_good ? std::min(turns_passed_on_ + 1, turns_of_hints) : 0;
+    if (turns_passed_on_ < turns_of_hints) {
+        std::stable_partition(servers_.begin(), servers_.end(),
+                              [&](const Endpoint& one) { return local_.hints.contains(one); });
+    }
     std::erase_if(errors_,
                   [&](const auto& entry) { return std::count(servers.begin(), servers.end(), entry.first) == 0; });
     attempt_ = std::move(attempt);

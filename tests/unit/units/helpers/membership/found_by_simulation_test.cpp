@@ -75,5 +75,20 @@ TEST_CASE("the only etcd node moves while it runs, and the server that it joined
     CHECK(plane.node->local.registry->nodes.at("etcd2").addresses == Strings{"192.0.2.99"});
 }
 
+TEST_CASE("the first server moves before etcd exists, and hears of a peer that cannot record that") {
+    FakeSite site(1);
+    FakeMachine &first = site.add("cp"), &second = site.add("cp");
+    first.leases_address = true;
+    first.power_on();
+    second.power_on();
+    site.run_for(10s);
+    first.config.self.addresses = {"192.0.2.99"};
+    for (int turn = 0; turn < 50; ++turn) {
+        first.node->local.hints[{second.address(), default_join_port}] = site.now;
+        site.run_for(1s);
+    }
+    CHECK(first.node->local.registry->nodes.at("cp1").addresses == Strings{"192.0.2.99"});
+}
+
 }  // namespace
 }  // namespace blackstart::membership
