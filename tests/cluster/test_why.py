@@ -189,7 +189,7 @@ def why_names_nodes_that_fail(cluster: Cluster) -> None:
     assert outage["until"] - outage["time"] >= 25
 
 
-@lasts(250)
+@lasts(300)
 def why_names_the_servers_faults(cluster: Cluster) -> None:
     one = cluster.etcd_node("one")
     two, three = (cluster.etcd_node(name, one) for name in ("two", "three"))
@@ -222,6 +222,15 @@ def why_names_the_servers_faults(cluster: Cluster) -> None:
     three.wait_units("etcd")
     play([Fault("a member is stopped", one, "quorum-at-risk", ("without two",),
                 lambda: two.ctl("stop", "etcd"), lambda: two.ctl("start", "etcd"))])
+    two.wait_units("etcd", "membership")
+    members = json.loads(one.etcdctl("member", "list", "-wjson").stdout)["members"]
+    member_id, = (f"{each['ID']:x}" for each in members if each["name"].startswith("three-"))
+
+    def remove_it() -> None:
+        wait_for("etcd agrees", lambda: one.etcdctl("member", "remove", member_id).returncode == 0, 30)
+    play([Fault("a member is removed with etcdctl", three, "unit-degraded", ("no longer lists", "rejoin"), remove_it,
+                lambda: three.host.must("blackstart", "etcd", "rejoin", seconds=120))])
+    one.wait_etcd_voters(3)
 
 
 def _churn(server: Node, worker: Node, turn: int) -> None:

@@ -17,7 +17,11 @@ Strings members_without_relay(const LocalNode& local, const EtcdMembers& members
 }
 
 void PeerUrlKeeper::step() {
-    if (!local_.active() || !local_.seat || confirmed_ == local_.seat->member_name) return rest();
+    if (!local_.active() || !local_.seat) return rest();
+    if (confirmed_ == local_.seat->member_name) {
+        if (etcd_.voters().size() < 2) return rest();
+        if (const Instant now = local_.world.now(); now < next_check_) return rest(next_check_ - now);
+    }
     const std::string wanted = identity_url(local_.key_fingerprint());
     if (local_.seat->peer_url == wanted) {
         if (const auto raised = raise_data_format(); !raised) return retry(raised.error().message);
@@ -33,8 +37,11 @@ void PeerUrlKeeper::step() {
         EtcdSeat seat = *local_.seat;
         seat.peer_url = wanted;
         const auto kept = raise_data_format().and_then([&] { return local_.keep(local_.seat, seat); });
-        if (kept) confirmed_ = name;
-        conclude(kept);
+        if (kept) {
+            confirmed_ = name;
+            next_check_ = local_.world.now() + check_interval;
+        }
+        conclude(kept, check_interval);
     });
 }
 

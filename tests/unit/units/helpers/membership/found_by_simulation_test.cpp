@@ -62,6 +62,16 @@ TEST_CASE_FIXTURE(HalfJoined, "a second `etcd rejoin` leaves the new member alon
     CHECK(seat()->member_id == id);
 }
 
+TEST_CASE("a member that another machine removes while it runs says so") {
+    FakeSite site(1);
+    FakeMachine &first = site.add("etcd"), &second = site.add("etcd"), &third = site.add("etcd");
+    for (FakeMachine* machine : {&first, &second, &third}) machine->power_on();
+    REQUIRE(site.settle() == "");
+    std::erase_if(first.etcd->members, [&](const EtcdMember& member) { return member.id == third.etcd_id; });
+    site.run_for(40s);
+    CHECK(third.problem() == no_longer_listed);
+}
+
 TEST_CASE("the only etcd node moves while it runs, and the server that it joined through cannot record that") {
     FakeSite site(1);
     FakeMachine &plane = site.add("cp"), &member = site.add("etcd");
