@@ -33,9 +33,10 @@ Result<> check_protocol_version(std::string_view path) {
                   protocol_version, *asked);
 }
 
-io::HttpResponse refusal_response(const Error& refusal, const Roster& others) {
+io::HttpResponse refusal_response(const Error& refusal, const Roster& others, const Strings& hints) {
     Json body{{"error", refusal.message}};
     if (!others.servers.empty()) body["roster"] = others;
+    if (!hints.empty()) body["hints"] = hints;
     io::HttpResponse response = io::json_response(body);
     response.status = 503;
     for (const auto& [code, status] : status_of_refusal) {

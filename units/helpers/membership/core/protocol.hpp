@@ -165,7 +165,7 @@ struct GreetingAnswer {
 JSON_FIELDS(GreetingAnswer, key, greeting, testimony)
 
 // A server that cannot admit a node just now names the servers that might.
-io::HttpResponse refusal_response(const Error& refusal, const Roster& others = {});
+io::HttpResponse refusal_response(const Error& refusal, const Roster& others = {}, const Strings& hints = {});
 
 // The body of a success, or the refusal with its code.
 Result<Json> read_answer(const io::HttpResponse& response);

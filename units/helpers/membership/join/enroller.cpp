@@ -139,6 +139,7 @@ std::vector<Endpoint> Enroller::servers_to_ask() const {
     std::vector<Endpoint> servers = known_servers(local_);
     const auto referred = join_addresses(referred_, local_.key_fingerprint());
     servers.insert(servers.end(), referred.begin(), referred.end());
+    servers.insert(servers.end(), referred_hints_.begin(), referred_hints_.end());
     if (local_.config.self.server && local_.secrets) servers.insert(servers.begin(), local_.own_join_address());
     return servers;
 }
@@ -188,6 +189,8 @@ Result<> Enroller::take(const io::HttpResponse& response, const JoinCall& call, 
     if (!answer) {
         const auto referral = from_json_text<RosterAnswer>(response.body);
         if (referral && referral->roster.version > referred_.version) referred_ = referral->roster;
+        if (const Strings hints = strings_at(parse_json(response.body).value_or(Json()), "/hints"); !hints.empty())
+            referred_hints_ = parse_each<Endpoint>(hints);
         return Failure(answer.error());
     }
 
@@ -214,6 +217,7 @@ Result<> Enroller::take(const io::HttpResponse& response, const JoinCall& call, 
     unrecorded_ = answer->unrecorded;
     if (unrecorded_.empty()) announced_ = application.request.node;
     referred_ = {};
+    referred_hints_.clear();
     return {};
 }
 

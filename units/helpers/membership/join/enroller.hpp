@@ -37,6 +37,7 @@ private:
     AgentCertificates certificates_;
     SecretsRescue rescue_;
     Roster referred_;  // the roster from a server that could not admit us itself
+    std::vector<Endpoint> referred_hints_;
     std::optional<NodeRecord> announced_;
     std::string unrecorded_;
     std::optional<Instant> ipv4_awaited_until_;

@@ -166,7 +166,10 @@ void JoinService::record(const EnrolRequest& request, const Visitor& visitor, Pr
             if (!admitted) return respond(refusal_response(admitted.error()));
             const NodeRecord* known = find_by_key(*local_.registry, visitor.key);
             if (known ? request.node.server && !known->server : !certified || request.node.server) {
-                return respond(refusal_response(recorded.error(), *local_.roster));
+                // The server that can admit it may have moved, and a new node has no key to ask its link with.
+                Strings hints;
+                for (const auto& hint : local_.hints) hints.push_back(hint.first.text());
+                return respond(refusal_response(recorded.error(), *local_.roster, hints));
             }
             if (*admitted != *local_.registry) unrecorded = recorded.error().message;
         }

@@ -100,5 +100,20 @@ TEST_CASE("the first server moves before etcd exists, and hears of a peer that c
     CHECK(first.node->local.registry->nodes.at("cp1").addresses == Strings{"192.0.2.99"});
 }
 
+TEST_CASE("a new node reaches a first server that has moved, through a peer that has only a hint of it") {
+    FakeSite site(1);
+    FakeMachine &first = site.add("cp"), &peer = site.add("cp"), &member = site.add("etcd", &peer);
+    first.power_on();
+    peer.power_on();
+    site.run_for(10s);
+    first.config.self.addresses = {"192.0.2.99"};  // Its membership is not told, so the roster stays as it was.
+    member.power_on();
+    for (int turn = 0; turn < 30 && !member.node->local.enrolment; ++turn) {
+        peer.node->local.hints[{first.address(), default_join_port}] = site.now;
+        site.run_for(100ms * turn);
+    }
+    CHECK(member.node->local.enrolment);
+}
+
 }  // namespace
 }  // namespace blackstart::membership
