@@ -187,9 +187,10 @@ Result<> Enroller::take(const io::HttpResponse& response, const JoinCall& call, 
         return fail("this node was removed; to join again, stop blackstart and move {} aside", local_.paths.data);
     }
     if (!answer) {
-        const auto referral = from_json_text<RosterAnswer>(response.body);
+        const Json body = parse_json(response.body).value_or(Json());
+        const auto referral = from_json_value<RosterAnswer>(body);
         if (referral && referral->roster.version > referred_.version) referred_ = referral->roster;
-        if (const Strings hints = strings_at(parse_json(response.body).value_or(Json()), "/hints"); !hints.empty())
+        if (const Strings hints = strings_at(body, "/hints"); !hints.empty())
             referred_hints_ = parse_each<Endpoint>(hints);
         return Failure(answer.error());
     }
