@@ -21,3 +21,11 @@ foreach(range ${ranges})
     add_test(NAME simulation_${range} COMMAND simulation_test ${ends})
     set_tests_properties(simulation_${range} PROPERTIES TIMEOUT 300)
 endforeach()
+
+# CI does not plant the bugs, so it would not otherwise notice a patch that the code has left behind.
+file(GLOB bugs CONFIGURE_DEPENDS planted/*.patch)
+foreach(bug ${bugs})
+    get_filename_component(name ${bug} NAME_WE)
+    add_test(NAME simulation_can_plant_${name} COMMAND patch --dry-run --force --strip=1 --input=${bug}
+             WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()

@@ -76,10 +76,11 @@ Result<> erase_what_the_api_gave(const Path& kubelet_root) {
     return {};
 }
 
+constexpr std::string_view usage =
+    "Usage: blackstart stop-pods --address CONTAINERD-SOCKET [--grace LIMIT] [--erase KUBELET-ROOT]";
+
 int stop_pods_usage(std::string_view problem) {
-    fmt::print(stderr,
-               "{}\nUsage: blackstart stop-pods --address CONTAINERD-SOCKET [--grace LIMIT] [--erase KUBELET-ROOT]\n",
-               problem);
+    fmt::print(stderr, "{}\n{}\n", problem, usage);
     return 2;
 }
 
@@ -95,6 +96,10 @@ int stop_pods_main(const Strings& arguments) {
     Duration limit = usual_limit();
     for (size_t index = 0; index < arguments.size(); index += 2) {
         const std::string& option = arguments[index];
+        if (option == "--help" || option == "-h") {
+            fmt::print("{}\n", usage);
+            return 0;
+        }
         if (option != "--address" && option != "--grace" && option != "--erase")
             return stop_pods_usage("unknown option " + printable(option));
         if (index + 1 == arguments.size()) return stop_pods_usage(option + " needs a value");

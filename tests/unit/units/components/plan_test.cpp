@@ -235,6 +235,7 @@ TEST_CASE("a removed server holds its control plane, and says why") {
     CHECK(node.names_of([](const Unit& unit) { return unit.held; }) ==
           "addons apiserver controller-manager etcd etcd-proxy etcd-upkeep kubelet scheduler");
     CHECK(node.unit("stop-pods").one_shot);
+    CHECK(node.unit("proxy").explained_by == Strings{"membership"});
     CHECK(mentions(node.unit("apiserver").needs.at(0).subject, "removed"));
 }
 

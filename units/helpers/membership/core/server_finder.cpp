@@ -53,7 +53,8 @@ void ServerFinder::run(std::vector<Endpoint> servers, Start start, Attempt attem
         std::rotate(servers_.begin(), start == Start::at_last_good ? last : last + 1, servers_.end());
     }
     // Hinted servers that answer but cannot help must not keep the others from their turn.
-    turns_passed_on_ = start == Start::after_last_good ? std::min(turns_passed_on_ + 1, turns_of_hints) : 0;
+    const bool passes_on = start == Start::after_last_good && !local_.hints.empty();
+    turns_passed_on_ = passes_on ? std::min(turns_passed_on_ + 1, turns_of_hints) : 0;
     if (turns_passed_on_ < turns_of_hints) {
         std::stable_partition(servers_.begin(), servers_.end(),
                               [&](const Endpoint& one) { return local_.hints.contains(one); });

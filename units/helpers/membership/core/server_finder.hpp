@@ -37,7 +37,7 @@ private:
     Then<> then_;
     std::map<Endpoint, Error> errors_;
     std::optional<Endpoint> last_good_;
-    int turns_passed_on_ = 0;  // how many runs in a row have started after the last good one
+    int turns_passed_on_ = 0;  // how many runs in a row have had hints, and started after the last good one
 };
 
 }  // namespace blackstart::membership

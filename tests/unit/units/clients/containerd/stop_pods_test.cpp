@@ -80,10 +80,11 @@ TEST_CASE("a process that only has the PID is not signalled") {
     CHECK(pod.alive() == 4);
 }
 
-TEST_CASE("bad arguments exit 2") {
+TEST_CASE("bad arguments exit 2, and a call for help 0") {
     for (const Strings& arguments : {Strings{}, Strings{"--address"}, Strings{"--all"}, Strings{"--grace", "soon"}}) {
         CHECK(stop_pods_main(arguments) == 2);
     }
+    CHECK(stop_pods_main({"--help"}) == 0);
 }
 
 }  // namespace blackstart::testing

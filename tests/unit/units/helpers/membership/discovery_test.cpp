@@ -50,6 +50,27 @@ TEST_CASE_FIXTURE(LeasedSite, "discovery can be turned off at either end") {
     CHECK(testing::mentions(agent.problem(), "no server"));
 }
 
+TEST_CASE_FIXTURE(LeasedSite, "a hint is called first, however many polls went before it, but not for ever") {
+    LocalNode& local = agent.node->local;
+    ServerFinder finder(local);
+    const Endpoint old{"192.0.2.1", 1}, other{"192.0.2.2", 1}, hinted{"192.0.2.3", 1};
+    const auto first_called = [&] {
+        Endpoint called;
+        const auto answer = [&](const Endpoint& address, const Then<>& then) {
+            called = address;
+            then({});
+        };
+        finder.run({old, other, hinted}, ServerFinder::Start::after_last_good, answer, [](const Result<>&) {});
+        return called;
+    };
+    local.hints.clear();
+    for (int poll = 0; poll < 30; ++poll) first_called();
+    local.hints[hinted] = now;
+    for (int poll = 0; poll < 7; ++poll) CHECK(first_called() == hinted);
+    CHECK(first_called() == old);
+    CHECK(first_called() == other);
+}
+
 TEST_CASE_FIXTURE(LeasedSite, "a server answers only its own cluster, and only so often") {
     Discovery& discovery = server.node->discovery;
     CHECK(discovery.hear(testing::must(seal_datagram({"1"}, discovery_key("another cluster's")))).empty());
