@@ -182,10 +182,14 @@ def why_names_nodes_that_fail(cluster: Cluster) -> None:
                 lambda: (worker.host.must("rm", f"{MANIFESTS}/empty.json"), server.ctl("start", "apiserver")))],
          lists_without_api)
     wait_well(server, worker)
-    events = json.loads(worker.ctl("history", "--json").stdout)["events"]
-    assert [each["kind"] for each in events if each["kind"] in ("boot", "unclean-stop")] == [
+
+    def events_of(*kinds: str) -> list[dict[str, Any]]:
+        return [each for each in json.loads(worker.ctl("history", "--json").stdout)["events"] if each["kind"] in kinds]
+    assert [each["kind"] for each in events_of("boot", "unclean-stop")] == [
         "boot", "unclean-stop", "boot", "unclean-stop", "boot"]
-    outage = [each for each in events if each["kind"] == "no-api"][-1]
+    # The history looks at the units every 2 s, so `why` can be ahead of it.
+    wait_for("the outage ends in the history", lambda: not events_of("no-api")[-1]["ongoing"], 4)
+    outage = events_of("no-api")[-1]
     assert outage["until"] - outage["time"] >= 25
 
 
