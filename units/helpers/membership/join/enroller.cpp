@@ -175,6 +175,8 @@ void Enroller::apply_to(const Endpoint& server, const Application& application, 
 }
 
 void Enroller::send(const Endpoint& server, const JoinCall& call, const Application& application, const Then<>& then) {
+    // A change may be recorded though its answer is lost, so a return to the former record must be said too.
+    if (announced_ != application.request.node) announced_.reset();
     local_.world.call_server(server, call, [=, this](const Result<io::HttpResponse>& response) {
         then(response.and_then([&](const io::HttpResponse& answered) { return take(answered, call, application); }));
     });

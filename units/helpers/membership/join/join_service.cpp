@@ -139,22 +139,29 @@ Result<> JoinService::enrol(EnrolRequest request, const Visitor& visitor, const 
     if (enrolling_.size() >= most_enrolling || !enrolling_.insert(visitor.key).second) {
         return refuse(refusal::not_now, "too many requests are waiting");
     }
+    const NodeRecord* known = local_.node_with_key(visitor.key);
+    const NodeRecord at_arrival = known ? *known : NodeRecord{};
     check_claims(local_, request.node, visitor.address, [=, this](const Result<>& fair) {
-        if (fair) return record(request, visitor, proof, certified, respond);
+        if (fair) return record(request, at_arrival, visitor, proof, certified, respond);
         enrolling_.erase(visitor.key);
         respond(refusal_response(fair.error()));
     });
     return {};
 }
 
-void JoinService::record(const EnrolRequest& request, const Visitor& visitor, Proof proof, bool certified,
-                         const Respond& respond) {
-    const auto change = [node = request.node, proof,
+void JoinService::record(const EnrolRequest& request, const NodeRecord& at_arrival, const Visitor& visitor, Proof proof,
+                         bool certified, const Respond& respond) {
+    const auto change = [node = request.node, at_arrival, proof,
                          trust = local_.secrets->trust](const Registry& registry) -> Result<Registry> {
         // The token that was shown, or the authority that would sign, may just have been replaced.
         if (registry.head.trust.id != trust.id && (proof >= Proof::agent_token || !node.server))
             return refuse(refusal::not_now, "this server is still taking up the cluster's new keys");
-        return admit(registry, node, proof);
+        Registry next = TRY(admit(registry, node, proof));
+        // An agent says each change once, so a request that has waited here must not undo its later one elsewhere.
+        const NodeRecord* present = node.server ? nullptr : find_by_key(registry, node.key);
+        if (present && *present != at_arrival && next != registry)
+            return refuse(refusal::not_now, "this node's record changed while its request waited");
+        return next;
     };
     store_.commit_admission(request.node, change, [=, this](const Result<>& recorded) {
         enrolling_.erase(visitor.key);

@@ -58,8 +58,8 @@ private:
     Result<> check_standing() const;
     Result<Visitor> identify(const Caller& caller, bool enrols) const;
     Result<> enrol(EnrolRequest request, const Visitor& visitor, const Respond& respond);
-    void record(const EnrolRequest& request, const Visitor& visitor, Proof proof, bool certified,
-                const Respond& respond);
+    void record(const EnrolRequest& request, const NodeRecord& at_arrival, const Visitor& visitor, Proof proof,
+                bool certified, const Respond& respond);
     void rotate(const RotateRequest& request, const Respond& respond);
     Result<Json> enrol_answer(const EnrolRequest& request, Proof proof, const std::string& unrecorded);
     Result<> follow_roster(const RosterRequest& request, const Visitor& visitor, const Respond& respond);

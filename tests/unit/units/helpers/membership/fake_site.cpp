@@ -72,6 +72,11 @@ std::optional<Result<Json>> FakeMachine::ask_etcd(const std::string& path, const
     return etcd->answer(etcd_id, path, body);
 }
 
+void FakeMachine::check_kubelet(const Endpoint& kubelet, const std::string& name, Then<> then) {
+    if (!site_.held_kubelet_checks) return FakeHost::check_kubelet(kubelet, name, std::move(then));
+    site_.held_kubelet_checks->push_back(std::move(then));
+}
+
 FakeMachine& FakeSite::add(const std::string& role, const FakeMachine* through) {
     const size_t number = machines.size() + 1;
     MembershipConfig config{.data_dir = "/data",

@@ -34,6 +34,7 @@ public:
     Result<> move(const Path& from, const Path& to) override;
     Result<> remove(const Path&) override { return {}; }
     bool exists(const Path& path) override;
+    void check_kubelet(const Endpoint& kubelet, const std::string& name, Then<> then) override;
     std::vector<HostAddress> host_addresses() override { return {{"eth0", *IpAddress::parse(address()), true}}; }
 
 private:
@@ -55,6 +56,7 @@ public:
 
     std::list<FakeMachine> machines;
     std::list<FakeEtcd> clusters;
+    std::optional<std::vector<Then<>>> held_kubelet_checks;  // once set, no such check ends by itself
 };
 
 }  // namespace blackstart::membership

@@ -115,5 +115,55 @@ TEST_CASE("a new node reaches a first server that has moved, through a peer that
     CHECK(member.node->local.enrolment);
 }
 
+TEST_CASE("a request that has waited at one server does not undo the agent's later address") {
+    FakeSite site(1);
+    FakeMachine &server = site.add("all"), &agent = site.add("agent"), &gone = site.add("agent");
+    site.add("cp");
+    for (FakeMachine& machine : site.machines) machine.power_on();
+    REQUIRE(site.settle() == "");
+    const auto recorded = [&] { return server.node->local.registry->nodes.at("agent2").addresses; };
+
+    gone.power_off();
+    auto& held = site.held_kubelet_checks.emplace();
+    agent.config.self.addresses = {gone.address()};
+    agent.power_on();
+    site.run_for(1s);
+    REQUIRE(held.size() == 1);
+    agent.config.self.addresses = {"192.0.2.99"};
+    agent.power_on();
+    site.run_for(5s);
+    REQUIRE(recorded() == Strings{"192.0.2.99"});
+
+    held.front()(fail("timed out"));
+    site.run_for(10s);
+    CHECK(recorded() == Strings{"192.0.2.99"});
+}
+
+TEST_CASE("an agent that returns to its address says so, though it never heard that its move was recorded") {
+    FakeSite site(1);
+    FakeMachine &server = site.add("all"), &agent = site.add("agent"), &gone = site.add("agent");
+    agent.leases_address = true;
+    for (FakeMachine& machine : site.machines) machine.power_on();
+    REQUIRE(site.settle() == "");
+    const auto recorded = [&] { return server.node->local.registry->nodes.at("agent2").addresses; };
+    const Strings former = recorded();
+
+    gone.power_off();
+    auto& held = site.held_kubelet_checks.emplace();
+    agent.config.self.addresses = {gone.address()};
+    for (int seconds = 0; seconds < 60 && held.empty(); ++seconds) site.run_for(1s);
+    REQUIRE(held.size() == 1);
+    agent.side = 1;
+    held.front()(fail("timed out"));
+    site.run_for(10s);
+    REQUIRE(recorded() == Strings{gone.address()});
+
+    agent.config.self.addresses = former;
+    site.run_for(60s);
+    agent.side = 0;
+    site.run_for(60s);
+    CHECK(recorded() == former);
+}
+
 }  // namespace
 }  // namespace blackstart::membership
