@@ -105,6 +105,7 @@ def alone_deleted_pod_stays_down(cluster: Cluster) -> None:
     _wait_starts(worker, once=1)
     let_it_store()
     worker.power_off()
+    earlier_log = worker.log("alone")  # A slow first boot may have run alone, before the pod existed.
     server.kubectl("delete", "deployment", "once")
     server.kubectl("delete", "pod", "-lapp=once", "--force")
     # DHCP takes longer than alone-after, and the link is then down for a moment more.
@@ -114,7 +115,9 @@ def alone_deleted_pod_stays_down(cluster: Cluster) -> None:
     worker.host.mend()
     server.wait_ready(worker)
     time.sleep(5)
-    assert _starts(worker) == {"once": 1} and "runs alone" not in worker.log("alone")
+    assert _starts(worker) == {"once": 1}
+    this_boot = worker.log("alone").removeprefix(earlier_log)
+    assert "runs alone" not in this_boot, this_boot
 
 
 @lasts(110)
